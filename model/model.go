@@ -1,0 +1,79 @@
+// Package model holds the messages of a conversation and the interface of a
+// chat model. Call a model with Chat. Package model/ollama talks to Ollama, and
+// model/modeltest has a scripted model for tests.
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+)
+
+// Model is what a provider implements. Its methods are safe for concurrent use.
+type Model interface {
+	// Generate returns the model's reply. If emit is not nil, it is called with
+	// each piece as it arrives, on the calling goroutine. With an error, the
+	// message holds what had arrived. Generate does not change the request.
+	Generate(ctx context.Context, req Request, emit func(Chunk)) (Message, error)
+
+	// Describe says which model this is. It may ask the provider.
+	Describe(ctx context.Context) (Info, error)
+}
+
+// Info describes a model.
+type Info struct {
+	Provider string `json:"provider"`
+	Name     string `json:"name"`
+	// Window is how many tokens the prompt and the reply may hold together, or
+	// zero if that is unknown.
+	Window int `json:"window"`
+}
+
+// Request is one call of a model. Its slices are shared with the thread's
+// state: replace them or append to them, but never change their elements.
+type Request struct {
+	// System is the system prompt. Its text blocks are sent as paragraphs.
+	System Content
+	// Before, Messages and After are sent in this order. Middleware puts its own
+	// messages in Before and After, so that the history is not copied.
+	Before, Messages, After []Message
+	Tools                   []ToolSpec
+	// MaxTokens, unless zero, limits the reply.
+	MaxTokens int
+	// Temperature, unless nil, replaces the model's own.
+	Temperature *float64
+	// Format, unless empty, is a JSON Schema that the reply's text must fit.
+	Format json.RawMessage
+}
+
+// Conversation yields Before, Messages and After.
+func (r Request) Conversation() iter.Seq[Message] {
+	return func(yield func(Message) bool) {
+		for _, part := range [...][]Message{r.Before, r.Messages, r.After} {
+			for _, message := range part {
+				if !yield(message) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// ToolSpec is a tool as a model sees it.
+type ToolSpec struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Parameters is the JSON Schema of the arguments, an object.
+	Parameters json.RawMessage `json:"parameters"`
+}
+
+// Chunk is a piece of a reply, and the data of a messages event while a model
+// is writing. The chunks of one reply share its ID.
+type Chunk struct {
+	// ID is set by Chat; a provider leaves it empty.
+	ID       string `json:"id"`
+	Text     string `json:"text,omitempty"`
+	Thinking string `json:"thinking,omitempty"`
+	// ToolCalls are whole calls, each in exactly one chunk.
+	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
+}
