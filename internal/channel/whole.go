@@ -1,0 +1,86 @@
+package channel
+
+import (
+	"reflect"
+
+	"github.com/deepstep-go/deepstep/internal/pmap"
+)
+
+// whole is the Kind of a channel whose cell is simply a *V.
+type whole[V, U any] struct {
+	// reduce is nil when an update replaces the value.
+	reduce  func(V, U) (V, error)
+	zero    *V
+	isSlice bool
+	// entryType is set when V is a state.Map.
+	entryType reflect.Type
+}
+
+// Last returns the reducer that keeps the latest update.
+func Last[V any]() Reducer[V, V] { return Func[V, V](nil) }
+
+// Func returns the reducer that folds with reduce.
+func Func[V, U any](reduce func(V, U) (V, error)) Reducer[V, U] {
+	valueType := reflect.TypeFor[V]()
+	entryType, _ := pmap.ValueType(valueType)
+	return Reducer[V, U]{kind: &whole[V, U]{
+		reduce:    reduce,
+		zero:      new(V),
+		isSlice:   valueType.Kind() == reflect.Slice,
+		entryType: entryType,
+	}}
+}
+
+func (k *whole[V, U]) Fold(cell, update any) (any, error) {
+	if k.reduce == nil {
+		return k.Replace(cell, update)
+	}
+	next, err := k.reduce(*k.Value(cell).(*V), *update.(*U))
+	if err != nil {
+		return nil, err
+	}
+	return k.Replace(cell, &next)
+}
+
+func (k *whole[V, U]) Replace(_, value any) (any, error) {
+	if !k.isSlice {
+		return value, nil
+	}
+	// Without spare capacity, a reader's append copies.
+	clipped := *value.(*V)
+	slice := reflect.ValueOf(&clipped).Elem()
+	slice.SetCap(slice.Len())
+	return &clipped, nil
+}
+
+func (k *whole[V, U]) Value(cell any) any {
+	if cell == nil {
+		return k.zero
+	}
+	return cell
+}
+
+func (k *whole[V, U]) Diff(from, to any, r Recorder) {
+	if k.entryType == nil {
+		r.Set(to)
+		return
+	}
+	entries := pmap.Entries(to.(pmap.Typed))
+	keys, ok := entries.ChangedSince(pmap.Entries(from.(pmap.Typed)))
+	if !ok {
+		r.Set(to)
+		return
+	}
+	for _, key := range keys {
+		value, ok := entries.Get(key)
+		if !ok {
+			r.Delete(key)
+			continue
+		}
+		pointer := reflect.New(k.entryType)
+		if value != nil {
+			pointer.Elem().Set(reflect.ValueOf(value))
+		}
+		r.Put(key, pointer.Interface())
+	}
+}
