@@ -31,7 +31,8 @@ type Saver interface {
 	// Thread describes one thread, or fails with a *NotFoundError.
 	Thread(ctx context.Context, id string) (Thread, error)
 
-	// Threads lists the threads that match, most recently updated first.
+	// Threads lists the threads that match, most recently updated first, and
+	// by id where the times are equal.
 	Threads(ctx context.Context, query Query) ([]Thread, error)
 }
 
@@ -43,9 +44,10 @@ type Lease interface {
 	// the records' Data, which nobody changes afterwards.
 	Commit(ctx context.Context, batch Batch) error
 
-	// Release frees the thread and records how its holder left it. An empty
-	// status keeps the one recorded before. Releasing a lost lease changes
-	// nothing and is no error.
+	// Release frees the thread, even if ctx is done, and records how its holder
+	// left it, unless the lease committed nothing. The status is not Busy. An
+	// empty one keeps the status from before the lease, which is Idle for a new
+	// thread. Releasing a lost or released lease changes nothing and is no error.
 	Release(ctx context.Context, status Status) error
 }
 
@@ -126,7 +128,8 @@ const (
 	Stopped Status = "stopped"
 )
 
-// Thread describes a stored thread.
+// Thread describes a stored thread. Its times are in UTC. Numbers in its
+// Metadata are float64, or json.Number for an integer of 2^53 or more.
 type Thread struct {
 	ID       string         `json:"thread_id"`
 	Status   Status         `json:"status"`
