@@ -1,0 +1,78 @@
+// Package ollama runs chat and embedding models on an Ollama server.
+//
+// Left to its defaults, Ollama picks a small window, cuts a prompt that does not
+// fit and answers as if nothing had happened. This package always sets the
+// window and forbids the cutting, so that such a prompt fails with a
+// [model.OverflowError].
+package ollama
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/ollama/ollama/api"
+
+	"github.com/deepstep-go/deepstep/model"
+)
+
+// Model is a chat model on an Ollama server. It is safe for concurrent use.
+type Model struct {
+	remote      *remote
+	think       api.ThinkValue
+	temperature float64
+}
+
+var _ model.Model = (*Model)(nil)
+
+// New returns the chat model of that name, such as "qwen3:8b". It checks cfg but
+// does not contact the server; [Model.Describe] does.
+func New(name string, cfg Config) (*Model, error) {
+	remote, err := newRemote(name, cfg)
+	if err != nil {
+		return nil, fmt.Errorf("ollama: %w", err)
+	}
+	return &Model{remote: remote, think: cfg.think(), temperature: cfg.Temperature}, nil
+}
+
+// Describe returns the model's name and the window that every request sets. It
+// asks the server until it has had one answer.
+func (m *Model) Describe(ctx context.Context) (model.Info, error) {
+	traits, err := m.remote.discover(ctx)
+	return model.Info{Provider: "ollama", Name: m.remote.name, Window: traits.window}, err
+}
+
+// Generate streams the model's reply to emit, which may be nil, and returns it.
+// With an error the message holds what had arrived. If ctx ends first, the error
+// is ctx.Err().
+func (m *Model) Generate(ctx context.Context, req model.Request, emit func(model.Chunk)) (model.Message, error) {
+	var reply reply
+	err := m.chat(ctx, req, &reply, emit)
+	return reply.message(), err
+}
+
+func (m *Model) chat(ctx context.Context, req model.Request, reply *reply, emit func(model.Chunk)) error {
+	traits, err := m.remote.discover(ctx)
+	if err != nil {
+		return err
+	}
+	request, err := m.request(req, traits)
+	if err != nil {
+		return fmt.Errorf("ollama: %w", err)
+	}
+
+	err = m.remote.client.Chat(ctx, request, func(part api.ChatResponse) error {
+		// The client reads ahead, and would deliver what it holds after a cancel.
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return reply.add(part, emit)
+	})
+	if reply.done {
+		return nil // The reply is whole, whatever became of the connection after it.
+	}
+	if err == nil {
+		err = errors.New("the stream closed without its last line")
+	}
+	return m.remote.explain(ctx, err, traits.window)
+}

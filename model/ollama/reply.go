@@ -1,0 +1,72 @@
+package ollama
+
+import (
+	"crypto/rand"
+	"slices"
+	"strings"
+
+	"github.com/ollama/ollama/api"
+
+	"github.com/deepstep-go/deepstep/model"
+)
+
+// reply gathers the parts of a streamed answer.
+type reply struct {
+	text, thinking strings.Builder
+	calls          []model.ToolCall
+	usage          *model.Usage
+	stop           model.StopReason
+	done           bool
+}
+
+// add takes in one part and passes what is new to emit, which may be nil.
+func (r *reply) add(part api.ChatResponse, emit func(model.Chunk)) error {
+	chunk := model.Chunk{Text: part.Message.Content, Thinking: part.Message.Thinking}
+	for _, call := range part.Message.ToolCalls {
+		decoded, err := decodeCall(call)
+		if err != nil {
+			return err
+		}
+		chunk.ToolCalls = append(chunk.ToolCalls, decoded)
+	}
+	r.text.WriteString(chunk.Text)
+	r.thinking.WriteString(chunk.Thinking)
+	r.calls = append(r.calls, chunk.ToolCalls...)
+	if part.Done {
+		r.finish(part)
+	}
+	if emit != nil && (chunk.Text != "" || chunk.Thinking != "" || len(chunk.ToolCalls) > 0) {
+		emit(chunk)
+	}
+	return nil
+}
+
+func (r *reply) finish(last api.ChatResponse) {
+	r.done = true
+	r.usage = &model.Usage{InputTokens: last.PromptEvalCount, OutputTokens: last.EvalCount}
+	if cached := last.PromptEvalCachedCount; cached != nil {
+		r.usage.CachedTokens = *cached
+	}
+	if last.DoneReason == "length" {
+		r.stop = model.StopLength
+	}
+}
+
+func (r *reply) message() model.Message {
+	message := model.Assistant(r.text.String(), r.calls...)
+	if r.thinking.Len() > 0 {
+		thinking := model.Block{Type: model.BlockThinking, Text: r.thinking.String()}
+		message.Content = slices.Insert(message.Content, 0, thinking)
+	}
+	message.Usage, message.Stop, message.Incomplete = r.usage, r.stop, !r.done
+	return message
+}
+
+func decodeCall(call api.ToolCall) (model.ToolCall, error) {
+	id := call.ID
+	if id == "" { // Older servers give none.
+		id = "call_" + rand.Text()[:12]
+	}
+	args, err := marshalObject(call.Function.Arguments.All())
+	return model.ToolCall{ID: id, Name: call.Function.Name, Args: args}, err
+}
