@@ -1,0 +1,115 @@
+// Package modeltest has a scripted model, for testing agents without a real one.
+// It does no inference, and says so: its provider is "scripted".
+package modeltest
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/deepstep-go/deepstep/model"
+)
+
+const defaultWindow = 128_000
+
+// Model is a model.Model whose replies come from a script or a function. It is
+// safe for concurrent use.
+type Model struct {
+	reply func(context.Context, model.Request) (model.Message, error)
+	settings
+
+	calls    atomic.Int64
+	mu       sync.Mutex
+	requests []model.Request
+}
+
+type settings struct {
+	window     int
+	delay      time.Duration
+	unrecorded bool
+}
+
+// Option configures a Model.
+type Option func(*settings)
+
+// Window sets the window that Describe reports. The default is 128,000 tokens;
+// zero means unknown. Requests are not measured against it.
+func Window(tokens int) Option { return func(s *settings) { s.window = tokens } }
+
+// Delay sets the pause between the words of a streamed reply.
+func Delay(pause time.Duration) Option { return func(s *settings) { s.delay = pause } }
+
+// NoRecording stops the model from keeping its requests, as a benchmark needs.
+// Calls still counts them.
+func NoRecording() Option { return func(s *settings) { s.unrecorded = true } }
+
+// New returns a model that answers with reply, which may be called concurrently.
+// A message with no role is the assistant's. One returned with an error is
+// streamed before the error is reported, like a reply that broke off.
+func New(reply func(ctx context.Context, req model.Request) (model.Message, error), opts ...Option) *Model {
+	base := Model{reply: reply, settings: settings{window: defaultWindow}}
+	return base.With(opts...)
+}
+
+// With returns a new model with m's replies, m's options and then opts. Its
+// record of requests starts empty.
+func (m *Model) With(opts ...Option) *Model {
+	next := &Model{reply: m.reply, settings: m.settings}
+	for _, opt := range opts {
+		opt(&next.settings)
+	}
+	return next
+}
+
+// Describe implements model.Model.
+func (m *Model) Describe(context.Context) (model.Info, error) {
+	return model.Info{Provider: "scripted", Name: "script", Window: m.window}, nil
+}
+
+// Generate implements model.Model. It streams thinking and text word by word,
+// then each tool call. The message it returns is the caller's to change.
+func (m *Model) Generate(ctx context.Context, req model.Request, emit func(model.Chunk)) (model.Message, error) {
+	if err := ctx.Err(); err != nil {
+		return model.Message{}, err
+	}
+	m.record(req)
+	reply, err := m.reply(ctx, req)
+	reply = clone(reply)
+	if reply.Role == "" {
+		reply.Role = model.RoleAssistant
+	}
+	if emit != nil {
+		if partial, err := stream(ctx, reply, m.delay, emit); err != nil {
+			return partial, err
+		}
+	}
+	return reply, err
+}
+
+// Requests returns the requests so far, oldest first. Like any request, they
+// share their messages with the thread's state and must only be read.
+func (m *Model) Requests() []model.Request {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.requests)
+}
+
+// Calls returns how many times the model was asked for a reply.
+func (m *Model) Calls() int { return int(m.calls.Load()) }
+
+func (m *Model) record(req model.Request) {
+	m.calls.Add(1)
+	if m.unrecorded {
+		return
+	}
+	// Copying each history would make a long thread's record quadratic. Clipping
+	// is enough to keep an append by the reader out of the thread.
+	req.System, req.Tools = slices.Clip(req.System), slices.Clip(req.Tools)
+	req.Before, req.Messages, req.After = slices.Clip(req.Before), slices.Clip(req.Messages), slices.Clip(req.After)
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.requests = append(m.requests, req)
+}
