@@ -47,19 +47,15 @@ func (c compiler) fields(t reflect.Type, outer []reflect.Type) ([]field, error) 
 // expand returns what one declared field stores: nothing, itself, or the fields
 // that it promotes.
 func (c compiler) expand(declared reflect.StructField, outer []reflect.Type) ([]field, error) {
-	tag := declared.Tag.Get("json")
-	if tag == "-" || declared.Name == "_" || !declared.IsExported() && declared.Type.Size() == 0 {
+	if ignored(declared) {
 		return nil, nil
 	}
-	name, rest, _ := strings.Cut(tag, ",")
+	name, rest, _ := strings.Cut(declared.Tag.Get("json"), ",")
 	if strings.ContainsFunc(name, invalidInName) {
 		name = ""
 	}
-	target := declared.Type
-	if target.Kind() == reflect.Pointer && target.Name() == "" {
-		target = target.Elem()
-	}
 
+	target := indirect(declared.Type)
 	promotes := declared.Anonymous && name == "" && target.Kind() == reflect.Struct
 	switch {
 	case promotes && (declared.IsExported() || target == declared.Type):
@@ -81,6 +77,19 @@ func (c compiler) expand(declared reflect.StructField, outer []reflect.Type) ([]
 		omit:   slices.Contains(options, "omitzero") || slices.Contains(options, "omitempty") && canBeEmpty(declared.Type),
 		quoted: slices.Contains(options, "string") && canBeQuoted(target),
 	}}, err
+}
+
+// ignored reports whether f is left out on purpose, or has nothing to lose.
+func ignored(f reflect.StructField) bool {
+	return f.Tag.Get("json") == "-" || f.Name == "_" || !f.IsExported() && f.Type.Size() == 0
+}
+
+// indirect returns T for both T and *T.
+func indirect(t reflect.Type) reflect.Type {
+	if t.Kind() == reflect.Pointer && t.Name() == "" {
+		return t.Elem()
+	}
+	return t
 }
 
 // indexByName refuses two fields of one name. Encoding/json would keep one at
