@@ -13,6 +13,10 @@ import (
 // in words meant for the model, on a value that fits the schema but not its Go
 // type. A number in an interface becomes a json.Number, so that it stays exact.
 func (s *Schema) Decode(checked json.RawMessage, target any) error {
+	const small = 512 // beyond this, scanning the text outweighs the saving
+	if len(checked) <= small && s.plain.assign(reflect.ValueOf(target).Elem(), value(checked)) {
+		return nil
+	}
 	var err error
 	if s.freeForm {
 		decoder := json.NewDecoder(bytes.NewReader(checked))

@@ -33,11 +33,11 @@ func (c *checker) locate(known int, step string) {
 }
 
 func (c *checker) err() error {
-	if len(c.problems) == 0 {
-		return nil
-	}
 	if c.budget < 0 {
 		return errors.New("the arguments are too complex to check")
+	}
+	if len(c.problems) == 0 {
+		return nil
 	}
 	var texts []string
 	for _, p := range c.problems[:min(len(c.problems), maxProblems)] {

@@ -45,7 +45,7 @@ func Infer(t reflect.Type, refine ...func(*jsonschema.Schema)) (*Schema, error) 
 		return nil, s.badDefault
 	}
 	s.shown = appendShown(nil, full)
-	s.freeForm = found.interfaces
+	s.freeForm, s.plain = found.interfaces, plainFieldsOf(t)
 	return s, nil
 }
 

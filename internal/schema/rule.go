@@ -95,7 +95,7 @@ func (c *compiler) compile() (*rule, error) {
 		}
 		r.adoptNames(related)
 	}
-	for _, r := range c.rules {
+	for _, r := range slices.Backward(c.rules) { // a default may take inner ones
 		c.checkDefault(r)
 	}
 	return root, c.err
@@ -127,19 +127,19 @@ func (c *compiler) fill(r *rule, schema value) {
 			c.keyword(r, name, v)
 		}
 	}
-	if required := schema.child("required"); required != nil && required.kind() == kindArray {
-		for key := range required.items() {
-			if key.kind() == kindString {
-				r.declare(key, r.extra).required = true
-			}
-		}
-	}
 	// These two narrow what their neighbours apply to.
 	if schema.child("patternProperties") != nil {
 		r.extra, r.closed = nil, false
 	}
 	if schema.child("prefixItems") != nil {
 		r.items = nil
+	}
+	if required := schema.child("required"); required != nil && required.kind() == kindArray {
+		for key := range required.items() {
+			if key.kind() == kindString {
+				r.declare(key, r.extra).required = true
+			}
+		}
 	}
 }
 

@@ -28,11 +28,16 @@ const (
 
 // Schema checks arguments. It is safe for concurrent use.
 type Schema struct {
-	shown      json.RawMessage
-	root       *rule
-	complete   *jsonschema.Resolved // nil if root says everything
-	freeForm   bool                 // the Go type holds an interface
+	shown    json.RawMessage
+	root     *rule
+	complete *jsonschema.Resolved // nil if root says everything
+	// badDefault is a mistake in a schema of our own. In one from elsewhere, which
+	// the caller cannot mend, the default is just not applied.
 	badDefault error
+
+	// These describe the struct that the schema was inferred from.
+	plain    plainFields
+	freeForm bool // it holds an interface
 }
 
 // Parse compiles the schema of an object. No schema means any object.
