@@ -2,9 +2,11 @@ package codec_test
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"math/big"
 	"net/netip"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +19,14 @@ import (
 	"github.com/deepstep-go/deepstep/state"
 )
 
+// TestMain makes the property tests repeatable. Set RAPID_SEED to vary them.
+func TestMain(m *testing.M) {
+	if os.Getenv("RAPID_SEED") == "" {
+		_ = flag.Set("rapid.seed", "1")
+	}
+	m.Run()
+}
+
 // plain has only what rapid.Make can draw.
 type plain struct {
 	Bool    bool
@@ -26,7 +36,7 @@ type plain struct {
 	Float32 float32 `json:"f32"`
 	Float   float64 `json:"f64"`
 	Text    string  `json:"<text>"`
-	Dash    string  `json:"-,"`
+	Dash    string  `json:"-,"` //nolint:staticcheck // The name "-" is meant.
 	Quoted  int64   `json:"quoted,string"`
 	QText   *string `json:",string"`
 	Bytes   []byte

@@ -3,9 +3,11 @@ package delta_test
 import (
 	"bytes"
 	"encoding/binary"
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
@@ -15,6 +17,14 @@ import (
 
 	"github.com/deepstep-go/deepstep/internal/delta"
 )
+
+// TestMain makes the property tests repeatable. Set RAPID_SEED to vary them.
+func TestMain(m *testing.M) {
+	if os.Getenv("RAPID_SEED") == "" {
+		_ = flag.Set("rapid.seed", "1")
+	}
+	m.Run()
+}
 
 const megabyte = 1 << 20
 

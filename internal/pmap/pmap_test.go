@@ -1,8 +1,10 @@
 package pmap_test
 
 import (
+	"flag"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +15,14 @@ import (
 
 	"github.com/deepstep-go/deepstep/internal/pmap"
 )
+
+// TestMain makes the property tests repeatable. Set RAPID_SEED to vary them.
+func TestMain(m *testing.M) {
+	if os.Getenv("RAPID_SEED") == "" {
+		_ = flag.Set("rapid.seed", "1")
+	}
+	m.Run()
+}
 
 // version is a Map beside a plain map that had the same edits.
 type version struct {
