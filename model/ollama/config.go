@@ -52,8 +52,8 @@ func (c Config) validate() error {
 	if c.Window < 0 {
 		return fmt.Errorf("Config.Window is %d; it must not be negative", c.Window)
 	}
-	if t := c.Temperature; t < 0 || math.IsNaN(t) || math.IsInf(t, 0) {
-		return fmt.Errorf("Config.Temperature is %v; it must be a finite number, zero or more", t)
+	if err := checkTemperature("Config", c.Temperature); err != nil {
+		return err
 	}
 	for _, owned := range [...]struct{ option, field string }{{"num_ctx", "Window"}, {"temperature", "Temperature"}} {
 		if _, ok := c.Options[owned.option]; ok {
@@ -62,6 +62,13 @@ func (c Config) validate() error {
 	}
 	if err := checkOptions(c.Options); err != nil {
 		return fmt.Errorf("Config.Options: %w", err)
+	}
+	return nil
+}
+
+func checkTemperature(owner string, t float64) error {
+	if t < 0 || math.IsNaN(t) || math.IsInf(t, 0) {
+		return fmt.Errorf("%s.Temperature is %v; it must be a finite number, zero or more", owner, t)
 	}
 	return nil
 }

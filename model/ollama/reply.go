@@ -1,7 +1,6 @@
 package ollama
 
 import (
-	"crypto/rand"
 	"slices"
 	"strings"
 
@@ -23,11 +22,11 @@ type reply struct {
 func (r *reply) add(part api.ChatResponse, emit func(model.Chunk)) error {
 	chunk := model.Chunk{Text: part.Message.Content, Thinking: part.Message.Thinking}
 	for _, call := range part.Message.ToolCalls {
-		decoded, err := decodeCall(call)
+		args, err := marshalObject(call.Function.Arguments.All())
 		if err != nil {
 			return err
 		}
-		chunk.ToolCalls = append(chunk.ToolCalls, decoded)
+		chunk.ToolCalls = append(chunk.ToolCalls, model.ToolCall{ID: call.ID, Name: call.Function.Name, Args: args})
 	}
 	r.text.WriteString(chunk.Text)
 	r.thinking.WriteString(chunk.Thinking)
@@ -60,13 +59,4 @@ func (r *reply) message() model.Message {
 	}
 	message.Usage, message.Stop, message.Incomplete = r.usage, r.stop, !r.done
 	return message
-}
-
-func decodeCall(call api.ToolCall) (model.ToolCall, error) {
-	id := call.ID
-	if id == "" { // Older servers give none.
-		id = "call_" + rand.Text()[:12]
-	}
-	args, err := marshalObject(call.Function.Arguments.All())
-	return model.ToolCall{ID: id, Name: call.Function.Name, Args: args}, err
 }

@@ -1,6 +1,7 @@
 package ollama
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -21,8 +22,8 @@ var roles = map[model.Role]string{
 }
 
 func (m *Model) request(req model.Request, t traits) (*api.ChatRequest, error) {
-	if req.MaxTokens < 0 {
-		return nil, fmt.Errorf("Request.MaxTokens is %d; it must not be negative", req.MaxTokens)
+	if err := checkSettings(req); err != nil {
+		return nil, err
 	}
 	messages, err := encodeConversation(req, t)
 	if err != nil {
@@ -31,11 +32,6 @@ func (m *Model) request(req model.Request, t traits) (*api.ChatRequest, error) {
 	tools, err := encodeTools(req.Tools)
 	if err != nil {
 		return nil, err
-	}
-	if len(req.Format) > 0 {
-		if _, err := parseObject(req.Format); err != nil {
-			return nil, fmt.Errorf("Request.Format: %w", err)
-		}
 	}
 
 	options := m.remote.options(t)
@@ -57,6 +53,19 @@ func (m *Model) request(req model.Request, t traits) (*api.ChatRequest, error) {
 		Truncate:  new(false), // Or the server drops the oldest messages of a long prompt.
 		Shift:     new(false), // Or it drops them when the reply fills the window.
 	}, nil
+}
+
+func checkSettings(req model.Request) error {
+	if req.MaxTokens < 0 {
+		return fmt.Errorf("Request.MaxTokens is %d; it must not be negative", req.MaxTokens)
+	}
+	if len(req.Format) > 0 && !json.Valid(req.Format) {
+		return errors.New("Request.Format is not JSON")
+	}
+	if req.Temperature != nil {
+		return checkTemperature("Request", *req.Temperature)
+	}
+	return nil
 }
 
 func encodeConversation(req model.Request, t traits) ([]api.Message, error) {

@@ -114,7 +114,7 @@ func (s *schema) encode(optional bool) api.ToolProperty {
 		if s.nullable && !optional && !slices.Contains(s.types, "array") {
 			encoded.Description = strings.TrimSpace(encoded.Description + " (may be null)")
 		}
-	case len(s.names) > 0:
+	case len(s.names) > 0 || len(s.required) > 0:
 		encoded.Type = api.PropertyType{"object"}
 	case s.nullable:
 		encoded.Type = api.PropertyType{"null"}
