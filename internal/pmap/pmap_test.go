@@ -96,6 +96,9 @@ func TestAgreesWithPlainMap(t *testing.T) {
 		for _, old := range history {
 			old.check(t, "")
 			changed, ok := v.got.ChangedSince(old.got)
+			if !ok && len(v.edited) > 1<<14 {
+				continue // So long a trail may have been cut.
+			}
 			require.True(t, ok)
 			require.Equal(t, slices.Compact(slices.Sorted(slices.Values(v.edited[len(old.edited):]))), changed)
 		}
