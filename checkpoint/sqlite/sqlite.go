@@ -1,0 +1,101 @@
+// Package sqlite keeps threads in a SQLite file.
+//
+// A commit is on disk when it returns. Concurrent threads share commits, and
+// several processes on one machine may share the file, which must be on a local
+// disk. While it is open SQLite keeps two more files beside it, so copy it with
+// DB.Backup. Space freed by a delete goes back to the disk by itself.
+//
+// The package needs cgo. Without it the package still builds, and Open fails.
+package sqlite
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/deepstep-go/deepstep/checkpoint"
+	"github.com/deepstep-go/deepstep/internal/sqlitefile"
+)
+
+// Failures of the file as a whole, to match with errors.Is. Damage to a single
+// thread is a *checkpoint.DamagedError.
+var (
+	// ErrNotDeepstep means that the file is no database, or another program's.
+	ErrNotDeepstep = sqlitefile.ErrNotDeepstep
+	// ErrNewerFormat means that a later version of Deepstep wrote the file.
+	ErrNewerFormat = sqlitefile.ErrNewerFormat
+	// ErrLocked means that another process kept the file locked for the whole
+	// lock timeout. Nothing was written.
+	ErrLocked = sqlitefile.ErrLocked
+	// ErrDiskFull means that a write found no room. Earlier commits are intact.
+	ErrDiskFull = sqlitefile.ErrDiskFull
+	// ErrCorrupt means that SQLite's own structure in the file is damaged.
+	ErrCorrupt = sqlitefile.ErrCorrupt
+	// ErrClosed means that the database was used after Close.
+	ErrClosed = sqlitefile.ErrClosed
+)
+
+// DB is a checkpoint.Saver on one file. It is safe for concurrent use.
+type DB struct {
+	handle
+	file   *sqlitefile.File
+	leases keeper
+}
+
+// handle lets the long-term store share the file, without adding to DB's API.
+type handle = sqlitefile.Handle
+
+var _ checkpoint.Saver = (*DB)(nil)
+
+// Option adjusts Open.
+type Option func(*options)
+
+type options struct {
+	file  sqlitefile.Options
+	lease time.Duration
+}
+
+// MustExist makes Open fail, with an error that matches fs.ErrNotExist, instead
+// of creating a missing file.
+func MustExist() Option {
+	return func(o *options) { o.file.MustExist = true }
+}
+
+// LockTimeout sets how long a call waits for another process to unlock the file
+// before it fails with ErrLocked. Zero means the default, which is 10 s.
+func LockTimeout(d time.Duration) Option {
+	return func(o *options) { o.file.LockTimeout = d }
+}
+
+// Open opens the database at path. It creates a missing file, readable by its
+// owner only, and migrates one of an older format. A file that it refuses with
+// ErrNotDeepstep or ErrNewerFormat is left untouched.
+func Open(path string, opts ...Option) (*DB, error) {
+	o := options{lease: leaseLength}
+	for _, opt := range opts {
+		opt(&o)
+	}
+	file, err := sqlitefile.Open(path, o.file)
+	if err != nil {
+		return nil, err
+	}
+	return &DB{
+		handle: file.Handle(),
+		file:   file,
+		leases: keeper{file: file, length: o.lease, tokens: map[string]int64{}},
+	}, nil
+}
+
+// Backup copies the database, as of one moment, to a new file at path, while
+// runs go on. No thread is busy in the copy. If path exists, Backup fails with
+// an error that matches fs.ErrExist.
+func (db *DB) Backup(ctx context.Context, path string) error {
+	return db.file.Backup(ctx, path)
+}
+
+// Close waits for the calls under way and closes the file. Threads that are
+// still held become free, as after a crash but at once. Closing again does
+// nothing.
+func (db *DB) Close() error {
+	return cmp.Or(db.leases.close(), db.file.Close())
+}
