@@ -20,7 +20,7 @@ import (
 func BenchmarkCommit(b *testing.B) {
 	raw := openRaw(b, newPath(b))
 	_, err := raw.ExecContext(b.Context(), `
-		PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+		PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
 		CREATE TABLE bare (data BLOB)`)
 	require.NoError(b, err)
 	insert, err := raw.PrepareContext(b.Context(), `INSERT INTO bare VALUES (?)`)

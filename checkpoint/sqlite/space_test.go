@@ -5,6 +5,7 @@ package sqlite_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -38,7 +39,7 @@ func TestFileIsLittleLargerThanItsRecords(t *testing.T) {
 			require.NoError(t, db.Close())
 			ratio := float64(size(t, path)) / float64(total)
 			t.Logf("%d bytes on disk, %.3f times the records", size(t, path), ratio)
-			assert.Less(t, ratio, 1.12)
+			assert.Less(t, ratio, 1.23)
 			assert.Len(t, folder(t, path), 1, "closing removes the side files")
 		})
 	}
@@ -56,7 +57,18 @@ func TestDeletingGivesSpaceBack(t *testing.T) {
 			assert.EqualValues(t, 1, length(t, db, "later"))
 			require.NoError(t, db.Close())
 			t.Logf("%d bytes are left", size(t, path))
-			assert.Less(t, size(t, path), int64(32<<10))
+			assert.Less(t, size(t, path), int64(160<<10))
 		})
 	}
+}
+
+func TestOvergrownWALShrinks(t *testing.T) {
+	t.Parallel()
+	path := newPath(t)
+	db := open(t, path)
+	lease := acquire(t, db, "t")
+	require.NoError(t, lease.Commit(t.Context(), record("", 1, 40<<20)))
+	require.Eventually(t, func() bool {
+		return assert.NoError(t, lease.Commit(t.Context(), record("", 2, 10))) && size(t, path+"-wal") < 1<<20
+	}, 30*time.Second, 50*time.Millisecond)
 }

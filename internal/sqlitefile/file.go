@@ -97,7 +97,7 @@ func (f *File) reader() (*Conn, error) {
 	f.mu.Unlock()
 	// A small cache keeps the inner pages and recycles the rest, which beats
 	// allocating for every page of a long log that is read once.
-	return connect(f.path, "mode=rw&_query_only=1&_cache_size=-256", f.timeout)
+	return connect(f.path, "mode=rw&_query_only=1&_cache_size=-512", f.timeout)
 }
 
 // enter admits a call, which must end with f.calls.Done.

@@ -10,11 +10,11 @@ const applicationID = 0x44737470
 
 // layout holds the settings that only an empty file can take.
 //
-// Pages are small because SQLite packs whole records into a page, and spills
-// those larger than one into overflow pages that it fills to the brim. A mix of
-// 250 and 1,200 bytes takes 1.08 times its size in pages of 1 KiB, and 1.44
-// times in the default 4 KiB. Auto-vacuum gives freed pages back to the disk.
-const layout = `PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL`
+// SQLite packs whole records into a page, so the default 4 KiB wastes much: a
+// mix of 250 and 1,200 bytes takes 1.44 times its size, against 1.19 in 8 KiB.
+// Pages of 1 KiB reach 1.08, but take nearly twice as long to read and slow down
+// shared commits. Auto-vacuum gives freed pages back to the disk.
+const layout = `PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL`
 
 // migrations[n] turns format n into format n+1. A released one never changes.
 // Times are Unix nanoseconds.

@@ -42,7 +42,7 @@ func Open(path string, opts Options) (*File, error) {
 
 	var conn *Conn // the writer's: it does its own waiting
 	if _, err := retry(context.Background(), time.Now().Add(timeout), func() (err error) {
-		conn, err = connect(path, "mode=rw&_cache_size=-8192", 0)
+		conn, err = connect(path, "mode=rw&_cache_size=-16384", 0)
 		return err
 	}); err != nil {
 		return nil, explain(err, path, timeout)
@@ -139,7 +139,7 @@ func (f *File) setUp() error {
 				return err
 			}
 		}
-		return c.script(ctx, "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8388608")
+		return c.script(ctx, "PRAGMA journal_mode = WAL")
 	})
 	if err != nil || version == len(migrations) {
 		return err

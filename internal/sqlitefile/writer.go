@@ -19,8 +19,9 @@ type writer struct {
 	queue []*job
 
 	// Only the leader uses these.
-	conn *Conn
-	turn turn
+	conn     *Conn
+	turn     turn
+	measured time.Time // when the write-ahead log was last looked at
 }
 
 type job struct {
@@ -49,6 +50,7 @@ func (w *writer) write(ctx context.Context, fn func(*Conn) error) error {
 	for _, follower := range followers {
 		follower.wake <- false
 	}
+	w.trimWAL()
 	return j.err
 }
 
