@@ -11,7 +11,7 @@ const applicationID = 0x44737470
 // layout holds the settings that only an empty file can take.
 //
 // SQLite packs whole records into a page, so the default 4 KiB wastes much: a
-// mix of 250 and 1,200 bytes takes 1.44 times its size, against 1.19 in 8 KiB.
+// mix of 250 and 1,200 bytes takes 1.44 times its size, against 1.2 in 8 KiB.
 // Pages of 1 KiB reach 1.08, but take nearly twice as long to read and slow down
 // shared commits. Auto-vacuum gives freed pages back to the disk.
 const layout = `PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL`
@@ -47,6 +47,21 @@ var migrations = []string{
 		token   INTEGER NOT NULL,
 		expires INTEGER NOT NULL
 	) STRICT, WITHOUT ROWID`,
+
+	// The long-term store. Vectors come last, so that reading a value skips them.
+	`CREATE TABLE items (
+		path       TEXT NOT NULL,
+		key        TEXT NOT NULL,
+		created    INTEGER NOT NULL,
+		updated    INTEGER NOT NULL,
+		ttl        INTEGER NOT NULL,
+		expires    INTEGER,
+		dimensions INTEGER NOT NULL,
+		value      BLOB NOT NULL,
+		vectors    BLOB,
+		UNIQUE (path, key)
+	) STRICT;
+	CREATE INDEX items_by_expiry ON items (expires) WHERE expires NOT NULL`,
 }
 
 // format returns the file's format, which is 0 for a blank file. It fails if
