@@ -1,0 +1,128 @@
+package filetools
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+)
+
+const (
+	anyDepth = "**"
+	// maxAlternatives bounds what braces, which multiply, may expand to.
+	maxAlternatives = 1000
+)
+
+// pattern matches a path one name at a time, so that a walk can leave out the
+// directories in which nothing could match.
+type pattern struct {
+	// segments holds every alternative in turn, each ending with "".
+	segments []string
+	// live indexes the segments that the next name may match.
+	live []int
+	// hidden lets wildcards match names that start with a dot.
+	hidden bool
+}
+
+func everyFile() pattern {
+	return pattern{segments: []string{anyDepth, "*", ""}, live: []int{0, 1}, hidden: true}
+}
+
+// compile prepares a glob for a walk that starts at dir.
+func compile(glob, dir string) (pattern, error) {
+	rooted, err := backend.Clean("./" + glob)
+	if err != nil || rooted == "/" || !doublestar.ValidatePattern(rooted) {
+		return pattern{}, fmt.Errorf(`%q is not a valid glob. Write it like "*.go" or "src/**/*.{js,ts}", with brackets closed and no ".." or drive letter`, clip(glob, 100))
+	}
+	switch slash := strings.IndexAny(glob, `/\`); {
+	case slash < 0:
+		rooted = "/" + anyDepth + rooted
+	case slash == 0 && strings.HasPrefix(rooted, dir+"/"):
+		rooted = rooted[len(dir):] // The model repeated the directory.
+	}
+
+	alternatives := expand(nil, rooted)
+	if len(alternatives) > maxAlternatives {
+		return pattern{}, fmt.Errorf("the glob has over %d alternatives. Use fewer braces", maxAlternatives)
+	}
+	var p pattern
+	for _, alternative := range alternatives {
+		start := len(p.segments)
+		p.segments = append(p.segments, strings.FieldsFunc(alternative, func(c rune) bool { return c == '/' })...)
+		if strings.HasSuffix(alternative, "/"+anyDepth) {
+			p.segments = append(p.segments, "*")
+		}
+		p.segments = append(p.segments, "")
+		p.reach(start)
+	}
+	return p, nil
+}
+
+// expand appends the brace-free forms of a valid glob. A brace may span
+// slashes, so it has to go before the glob is split into segments.
+func expand(forms []string, glob string) []string {
+	var choices []string
+	depth, open, start := 0, 0, 0
+	for i := 0; i < len(glob) && len(forms) <= maxAlternatives; i++ {
+		switch c := glob[i]; {
+		case c == '[':
+			i += max(strings.IndexByte(glob[i:], ']'), 0)
+		case c == '{':
+			if depth++; depth == 1 {
+				open, start = i, i+1
+			}
+		case c == ',' && depth == 1:
+			choices, start = append(choices, glob[start:i]), i+1
+		case c == '}':
+			if depth--; depth == 0 {
+				for _, choice := range append(choices, glob[start:i]) {
+					forms = expand(forms, glob[:open]+choice+glob[i+1:])
+				}
+				return forms
+			}
+		}
+	}
+	return append(forms, glob)
+}
+
+func (p *pattern) reach(i int) {
+	if slices.Contains(p.live, i) {
+		return
+	}
+	p.live = append(p.live, i)
+	if p.segments[i] == anyDepth {
+		p.reach(i + 1)
+	}
+}
+
+// step returns what remains to be matched after name. As in a shell, "**" does
+// not pass through a link, so every walk ends.
+func (p pattern) step(name string, isLink bool) pattern {
+	next := pattern{segments: p.segments, hidden: p.hidden}
+	for _, i := range p.live {
+		switch segment := p.segments[i]; {
+		case segment == "":
+		case !p.hidden && strings.HasPrefix(name, ".") && segment[0] != '.':
+		case segment == anyDepth:
+			if !isLink {
+				next.reach(i)
+			}
+		case doublestar.MatchUnvalidated(segment, name):
+			next.reach(i + 1)
+		}
+	}
+	return next
+}
+
+// matched reports whether the names so far make a whole match.
+func (p pattern) matched() bool {
+	return slices.ContainsFunc(p.live, func(i int) bool { return p.segments[i] == "" })
+}
+
+// goesDeeper reports whether further names could make a match.
+func (p pattern) goesDeeper() bool {
+	return slices.ContainsFunc(p.live, func(i int) bool { return p.segments[i] != "" })
+}
