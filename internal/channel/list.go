@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"reflect"
 	"slices"
 	"sync"
 )
@@ -84,7 +85,8 @@ func (k *appendKind[T]) Value(cell any) any { return &k.cell(cell).view }
 
 func (k *appendKind[T]) Diff(from, to any, r Recorder) {
 	before, after := k.cell(from), k.cell(to)
-	if before.resets != after.resets {
+	// Bytes are stored as one string of them, not as a list.
+	if before.resets != after.resets || reflect.TypeFor[T]().Kind() == reflect.Uint8 {
 		r.Set(&after.view)
 		return
 	}

@@ -1,0 +1,177 @@
+package graph
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"sync/atomic"
+
+	"github.com/deepstep-go/deepstep/internal/codec"
+	"github.com/deepstep-go/deepstep/internal/ids"
+	"github.com/deepstep-go/deepstep/internal/journal"
+)
+
+// Attempt tells an effect's function which try this is.
+type Attempt struct {
+	// Key is the same on every try of this effect, and differs from that of any
+	// other. Give it to a service that accepts an idempotency key.
+	Key string
+	// Uncertain is true if an earlier try began and left no result: it failed, was
+	// cancelled or died with its process. Its work may or may not have happened.
+	Uncertain bool
+}
+
+// Effect runs fn as a durable step inside a task. Its start is saved before it
+// runs, and its result and writes as soon as it returns. When the task runs again
+// after a pause, a failure or a crash, Effect returns that result and skips fn.
+// An error is not saved, so fn is tried again.
+//
+// Calls are matched by name, and those of one name by their order. So goroutines
+// that call Effect concurrently need distinct names, or can use Go. Without a
+// checkpointer, results last only from one retry to the next.
+func Effect[T any](ctx context.Context, name string, fn func(context.Context, Attempt) (T, error)) (result T, err error) {
+	s, done, err := enter(ctx, name)
+	if err != nil {
+		return result, err
+	}
+	return runEffect(s, done, name, fn)
+}
+
+func runEffect[T any](s *scope, done *kept, name string, fn func(context.Context, Attempt) (T, error)) (result T, err error) {
+	if done != nil {
+		if value, ok := done.value.(*T); ok {
+			return *value, nil
+		}
+		if err := unmarshal(done.stored, &result); err != nil {
+			return result, mistake("the saved result of effect %q is no %v: restore its type, or rename the effect: %w", name, reflect.TypeFor[T](), err)
+		}
+		return result, nil
+	}
+	a := s.attempt
+	saves := a.run.log != nil
+	if saves {
+		if err := codec.Check(reflect.TypeFor[T]()); err != nil {
+			return result, mistake("the result of effect %q cannot be saved: %w", name, err)
+		}
+	}
+	attempt := Attempt{Key: ids.Derived(a.run.thread.id + "\x00" + a.run.taskID(a.task) + s.path)}
+	if err := a.saveProgress(func(p *progress) error {
+		attempt.Uncertain = p.start(s.path)
+		return a.note(&journal.Note{Kind: journal.Started, Path: s.path})
+	}); err != nil {
+		return result, err
+	}
+
+	var value T
+	k := &kept{value: &value}
+	err = s.guard(func() (err error) {
+		if value, err = fn(s, attempt); err == nil && saves {
+			if k.stored, err = marshal(&value); err != nil {
+				err = mistake("the result of effect %q cannot be saved: %w", name, err)
+			}
+		}
+		return err
+	})
+	if err = s.finish(k, err); err == nil {
+		err = a.saveProgress(nil)
+	}
+	if err != nil {
+		return result, err
+	}
+	return value, nil
+}
+
+// start marks an effect as begun, and reports whether it had begun before.
+func (p *progress) start(path string) (before bool) {
+	if p.started == nil {
+		p.started = map[string]bool{}
+	}
+	before, p.started[path] = p.started[path], true
+	return before
+}
+
+// saveProgress commits the task's finished scopes, and whatever change notes.
+func (a *attempt) saveProgress(change func(*progress) error) error {
+	if err := a.lock(); err != nil {
+		return err
+	}
+	a.heartbeat()
+	err := a.run.noteKept(a.task)
+	if err == nil && change != nil {
+		err = change(a.task.remember())
+	}
+	a.mu.Unlock()
+	if err != nil || a.run.log == nil {
+		return err
+	}
+	return Permanent(a.run.thread.session.Flush())
+}
+
+// Future is the result of an effect that Go has started.
+type Future[T any] struct {
+	futureState
+	result T
+}
+
+type futureState struct {
+	name    string
+	done    chan struct{}
+	err     error
+	awaited atomic.Bool
+}
+
+// Go starts an Effect on a goroutine of its own. Calls of one name are matched by
+// the order in which Go is called. The task does not end before its effects have,
+// and fails with the error of one that nobody waited for.
+func Go[T any](ctx context.Context, name string, fn func(context.Context, Attempt) (T, error)) *Future[T] {
+	f := &Future[T]{futureState: futureState{name: name, done: make(chan struct{}), err: errExited}}
+	s, done, err := enter(ctx, name)
+	if err == nil {
+		err = s.attempt.lock()
+	}
+	if err != nil {
+		f.err = err
+		close(f.done)
+		return f
+	}
+	signals := s.attempt.signal()
+	signals.futures = append(signals.futures, &f.futureState)
+	s.attempt.mu.Unlock()
+	go func() {
+		defer close(f.done)
+		f.result, f.err = protect(func() (T, error) { return runEffect(s, done, name, fn) })
+	}()
+	return f
+}
+
+// Wait returns the effect's result once it has one.
+func (f *Future[T]) Wait() (T, error) {
+	f.awaited.Store(true)
+	<-f.done
+	return f.result, f.err
+}
+
+// awaitFutures waits for the attempt's effects, and returns the errors that nobody
+// has seen.
+func (a *attempt) awaitFutures() (unseen error) {
+	for {
+		a.mu.Lock()
+		var futures []*futureState
+		if a.signals != nil {
+			futures, a.signals.futures = a.signals.futures, nil
+		}
+		a.mu.Unlock()
+		if len(futures) == 0 {
+			return unseen
+		}
+		for _, f := range futures {
+			<-f.done
+		}
+		for _, f := range futures {
+			if f.err != nil && !f.awaited.Load() {
+				unseen = errors.Join(unseen, fmt.Errorf("effect %q: %w", f.name, f.err))
+			}
+		}
+	}
+}

@@ -1,0 +1,152 @@
+package graph
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/deepstep-go/deepstep/internal/channel"
+	"github.com/deepstep-go/deepstep/state"
+)
+
+// write is a write that a task has made.
+type write struct {
+	channel.Write
+	index int
+	// scope is where it was made, or nil for one that the task returned.
+	scope *scope
+	// from and to remember the last fold, if folded. When the step applies a write
+	// that its task has read back, a list is thus not appended to twice.
+	from, to any
+	folded   bool
+	// seen means that to is what the task itself sees after this write.
+	seen bool
+}
+
+func (w *write) apply(cell any) (any, error) {
+	if w.folded && w.from == cell {
+		return w.to, nil
+	}
+	next, err := protect(func() (any, error) { return w.Apply(cell) })
+	if err != nil {
+		return nil, Permanent(fmt.Errorf("write to channel %q: %w", w.Def().Name, err))
+	}
+	w.from, w.to, w.folded = cell, next, true
+	return next, nil
+}
+
+func (p *program) channelIndex(def *channel.Def) (int, error) {
+	if i, ok := p.indexOf[def]; ok {
+		return i, nil
+	}
+	if def == nil {
+		return 0, Permanent(errZeroWrite)
+	}
+	if _, namesake := p.indexByName[def.Name]; namesake {
+		return 0, twoDefinitions(def.Name)
+	}
+	return 0, mistake("the graph has no channel %q: pass it to graph.New", def.Name)
+}
+
+// appendWrites adds all of more to writes, or none.
+func (p *program) appendWrites(writes []write, more []state.Write, s *scope) ([]write, error) {
+	before := len(writes)
+	for _, w := range more {
+		index, err := p.channelIndex(channel.Write(w).Def())
+		if err != nil {
+			return writes[:before], err
+		}
+		writes = append(writes, write{Write: channel.Write(w), index: index, scope: s})
+	}
+	return writes, nil
+}
+
+// applyInOrder folds the writes of one writer into cells.
+func applyInOrder(cells []any, writes []write) (err error) {
+	for i := range writes {
+		w := &writes[i]
+		if cells[w.index], err = w.apply(cells[w.index]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fold applies the tasks' writes to cells, in order. If it has to reject a task,
+// it reports false and leaves cells unfit for use.
+func fold(cells []any, tasks []task) bool {
+	if len(tasks) > 1 && !resolveConflicts(tasks, len(cells)) {
+		return false
+	}
+	for i := range tasks {
+		if err := applyInOrder(cells, tasks[i].writes); err != nil {
+			tasks[i].reject(err)
+			return false
+		}
+	}
+	return true
+}
+
+// resolveConflicts rejects each task that sets a channel which an earlier one has
+// set. If there is none, it drops the writes that an overwrite discards.
+func resolveConflicts(tasks []task, channels int) bool {
+	setter, overwritten, ok := make([]*task, channels), false, true
+	for i := range tasks {
+		t := &tasks[i]
+		for _, w := range t.writes {
+			if other := setter[w.index]; other != nil && other != t && w.sets() {
+				t.reject(&ConflictError{Channel: w.Def().Name, Nodes: [2]string{other.node.name, t.node.name}})
+				ok = false
+				break
+			}
+		}
+		for _, w := range t.writes {
+			if w.sets() {
+				setter[w.index], overwritten = t, overwritten || w.Overwrites()
+			}
+		}
+	}
+	if ok && overwritten {
+		for i := range tasks {
+			t := &tasks[i]
+			t.writes = slices.DeleteFunc(slices.Clone(t.writes), func(w write) bool { return setter[w.index] != nil && setter[w.index] != t })
+		}
+	}
+	return ok
+}
+
+// sets reports whether the write replaces the channel's value.
+func (w *write) sets() bool { return w.Overwrites() || !w.Def().Reduces }
+
+// reject fails a task whose writes cannot be applied.
+func (t *task) reject(err error) {
+	t.writes = nil
+	if t.phase == phaseDone {
+		t.phase, t.routes, t.handled, t.err = phaseRun, nil, false, err
+		// A preview shares its tasks' progress with the run, so change a copy.
+		t.progress = new(*t.remember())
+		t.progress.paused, t.progress.interrupts, t.progress.failure = false, nil, err.Error()
+	}
+}
+
+// preview returns the cells with the writes of the finished tasks applied, and
+// those that the others have kept. It also returns the tasks as it has used them.
+func (r *run) preview() ([]any, []task) {
+	tasks := make([]task, len(r.tasks))
+	for i := range r.tasks {
+		t, shown := &r.tasks[i], &tasks[i]
+		shown.record = t.record
+		shown.writes = nil
+		switch {
+		case t.node == r.start: // input shows once it is applied
+		case t.phase >= phaseRoute:
+			shown.writes = t.writes
+		case t.progress != nil:
+			shown.writes = t.progress.visibleWrites()
+		}
+	}
+	for {
+		if cells := slices.Clone(r.cells); fold(cells, tasks) {
+			return cells, tasks
+		}
+	}
+}

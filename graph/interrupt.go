@@ -1,0 +1,134 @@
+package graph
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/deepstep-go/deepstep/internal/codec"
+	"github.com/deepstep-go/deepstep/internal/ids"
+	"github.com/deepstep-go/deepstep/internal/journal"
+	"github.com/deepstep-go/deepstep/stream"
+)
+
+// Interrupt asks a question, and returns its answer once Resume has brought one.
+// Until then it returns ErrPaused, and the task pauses. Its siblings finish.
+//
+// On resume the node runs again from its start, and each Interrupt, counted in
+// order, returns its own answer. Goroutines that interrupt concurrently each need
+// a Keep or an Effect of their own, which count apart.
+//
+// The payload and the answer travel as JSON. An answer is refused, and the thread
+// left unchanged, if it does not decode as a T or a validator rejects it.
+func Interrupt[T any](ctx context.Context, payload any, validators ...func(T) error) (answer T, err error) {
+	s, err := lockScope(ctx)
+	if err != nil {
+		return answer, err
+	}
+	a := s.attempt
+	id := ids.Derived(a.run.taskID(a.task)+s.path, int64(s.interrupts))
+	s.interrupts++
+	a.mu.Unlock()
+
+	keeper := a.keeper()
+	if data := keeper.answerTo(id); data != nil {
+		return decodeAnswer[T](data)
+	}
+	if gate := a.run.thread.gate; gate != nil {
+		if data := gate.take(id); data != nil {
+			answer, err = decodeAnswer(data, validators...)
+			if keeper.submit(id, data, err) {
+				return answer, nil
+			}
+		}
+	}
+	var none T
+	value, err := encodePayload(payload)
+	if err != nil {
+		return none, mistake("the payload of an interrupt cannot be saved: %w", err)
+	}
+	return none, s.pause(stream.Interrupt{ID: id, Value: value})
+}
+
+func encodePayload(payload any) (json.RawMessage, error) {
+	if payload != nil {
+		// JSON would drop unexported fields without a word.
+		if err := codec.Check(reflect.TypeOf(payload)); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(payload)
+}
+
+func decodeAnswer[T any](data []byte, validators ...func(T) error) (answer T, _ error) {
+	switch t := reflect.TypeFor[T](); t.Kind() {
+	case reflect.Pointer, reflect.Interface, reflect.Slice, reflect.Map:
+	default:
+		if string(data) == "null" {
+			return answer, fmt.Errorf("null is no %v: send a value", t)
+		}
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&answer); err != nil {
+		return answer, fmt.Errorf("it must be a %v: %w", reflect.TypeFor[T](), err)
+	}
+	for _, validate := range validators {
+		if err := validate(answer); err != nil {
+			return answer, err
+		}
+	}
+	return answer, nil
+}
+
+// keeper returns the attempt whose task stores this one's answers: the nearest
+// that is saved.
+func (a *attempt) keeper() *attempt {
+	for a.run.log == nil && a.run.parent != nil {
+		a = a.run.caller()
+	}
+	return a
+}
+
+func (a *attempt) answerTo(id string) []byte {
+	if a.lock() != nil {
+		return nil
+	}
+	defer a.mu.Unlock()
+	return a.task.remember().answers[id]
+}
+
+// submit hands the gate an answer, with the reason to refuse it if there is one.
+// It reports, once the resume's other answers are checked too, whether the answer
+// has been saved.
+func (a *attempt) submit(id string, answer []byte, refusal error) bool {
+	gate := a.run.thread.gate
+	if refusal != nil {
+		gate.refuse(&AnswerError{Interrupt: id, Err: refusal})
+	} else {
+		gate.stage(a.run.thread, func() error { return a.recordAnswer(id, answer) })
+	}
+	if holder := a.task.holder; holder != nil {
+		holder.arrive()
+	}
+	return gate.verdict() == nil
+}
+
+// recordAnswer closes the interrupt here, and in each task above that lists it.
+func (a *attempt) recordAnswer(id string, answer []byte) error {
+	for ; a != nil; a, answer = a.run.caller(), nil {
+		if err := a.lock(); err != nil {
+			return errors.New("its task ended before the answer was saved: answer again")
+		}
+		a.task.remember().closeInterrupt(id, answer)
+		err := a.note(&journal.Note{Kind: journal.Answered, Path: id, Value: answer})
+		a.mu.Unlock()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

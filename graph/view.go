@@ -1,0 +1,94 @@
+package graph
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/deepstep-go/deepstep/internal/channel"
+)
+
+// viewType binds the fields of the state struct to channels. A view is a pointer
+// to such a struct.
+type viewType struct {
+	structType reflect.Type
+	fields     []boundField
+}
+
+type boundField struct {
+	path    []int
+	channel int
+	def     *channel.Def
+}
+
+func (c *compiler) bindView(t reflect.Type) {
+	c.view.structType = t
+	if t.Kind() != reflect.Struct {
+		c.problem("the state type %v is not a struct: use a struct with a field for each channel that nodes read", t)
+		return
+	}
+	c.bindFields(t, nil)
+}
+
+func (c *compiler) bindFields(t reflect.Type, prefix []int) {
+	for field := range t.Fields() {
+		tag := field.Tag.Get("json")
+		name, _, _ := strings.Cut(tag, ",")
+		path := append(slices.Clip(prefix), field.Index...)
+		switch {
+		case tag == "-":
+		case field.Anonymous && name == "" && field.Type.Kind() == reflect.Struct:
+			c.bindFields(field.Type, path)
+		case !field.IsExported():
+			c.problem(`field %v.%s is unexported: export it, or tag it json:"-"`, t, field.Name)
+		default:
+			if name == "" {
+				name = c.channelNamedLike(field.Name)
+			}
+			i, ok := c.indexByName[name]
+			if !ok {
+				c.problem(`field %v.%s has no channel named %q: pass one to graph.New, or tag the field json:"-"`, t, field.Name, name)
+			} else if def := c.defs[i]; def.ValueType != field.Type {
+				c.problem("field %v.%s has type %v, but channel %q holds %v: make them agree", t, field.Name, field.Type, name, def.ValueType)
+			} else {
+				c.view.fields = append(c.view.fields, boundField{path: path, channel: i, def: def})
+			}
+		}
+	}
+}
+
+// channelNamedLike matches a field's Go name as encoding/json would.
+func (p *program) channelNamedLike(field string) string {
+	if _, exact := p.indexByName[field]; !exact {
+		for _, def := range p.defs {
+			if strings.EqualFold(def.Name, field) {
+				return def.Name
+			}
+		}
+	}
+	return field
+}
+
+func (v *viewType) new() any { return reflect.New(v.structType).Interface() }
+
+func copyView(to, from any) any {
+	reflect.ValueOf(to).Elem().Set(reflect.ValueOf(from).Elem())
+	return to
+}
+
+// show sets the field to what cell holds.
+func (f *boundField) show(view, cell any) {
+	reflect.ValueOf(view).Elem().FieldByIndex(f.path).Set(reflect.ValueOf(f.def.Kind.Value(cell)).Elem())
+}
+
+// viewOf returns the fields of S that values has channels for.
+func viewOf[S any](p *program, values channel.Values) (view S) {
+	for def, cell := range values.All {
+		for i := range p.view.fields {
+			if field := &p.view.fields[i]; field.def == def {
+				field.show(&view, cell)
+			}
+		}
+	}
+	return view
+}
