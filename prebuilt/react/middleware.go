@@ -1,0 +1,166 @@
+package react
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/state"
+	"github.com/deepstep-go/deepstep/tool"
+)
+
+// Middleware extends an agent. It has a name that is unique in the agent, and any of
+// the optional interfaces below. One value serves all runs at once, so whatever
+// belongs to a run goes in a channel.
+//
+// For the list [X, Y], before hooks run X then Y, after hooks Y then X, and X's
+// wrappers are outermost. Each hook sees the writes of those that ran before it.
+//
+// A before or after hook returns writes, and at most one goto: a jump to NodeModel,
+// NodeTools or graph.End, which skips the rest of its phase. See Jumper.
+type Middleware interface{ Name() string }
+
+// BeforeAgent runs once at the start of a run, and not on resume.
+type BeforeAgent interface {
+	BeforeAgent(ctx context.Context, s State) (graph.Command, error)
+}
+
+// BeforeModel runs before each model call.
+type BeforeModel interface {
+	BeforeModel(ctx context.Context, s State) (graph.Command, error)
+}
+
+// AfterModel runs after each reply, which is by then in the state. If it pauses, the
+// reply is kept and the model is not called again.
+type AfterModel interface {
+	AfterModel(ctx context.Context, s State) (graph.Command, error)
+}
+
+// AfterAgent runs at the end of a run.
+type AfterAgent interface {
+	AfterAgent(ctx context.Context, s State) (graph.Command, error)
+}
+
+// ModelWrapper stands around each model call. It may change the call, for this once,
+// and may call next any number of times.
+type ModelWrapper interface {
+	WrapModelCall(ctx context.Context, call ModelCall, next ModelHandler) (ModelResult, error)
+}
+
+// ModelHandler makes a model call.
+type ModelHandler func(context.Context, ModelCall) (ModelResult, error)
+
+// ModelCall is a request, with the model that it goes to.
+type ModelCall struct {
+	Model model.Model
+	model.Request
+}
+
+// ModelResult is a reply. A wrapper may append Writes, which apply after the reply.
+type ModelResult struct {
+	Message model.Message
+	Writes  []state.Write
+}
+
+// ToolWrapper stands around each tool call. It may change the call, and may call
+// next any number of times. It must pass on an error for which Halts is true.
+type ToolWrapper interface {
+	WrapToolCall(ctx context.Context, call ToolCall, next ToolHandler) (model.Message, error)
+}
+
+// ToolHandler runs a tool and returns its result. An error that reaches the outside
+// goes to the model as an error result, unless Halts is true for it.
+type ToolHandler func(context.Context, ToolCall) (model.Message, error)
+
+// ToolCall is a model's call, with the tool that is to answer it.
+type ToolCall struct {
+	model.ToolCall
+	// Tool is nil for a name that the agent does not know. A wrapper may supply one.
+	// If a wrapper changes Name only, the agent's tool of that name runs.
+	Tool *tool.Tool
+}
+
+// Halts reports whether err must stop the task rather than be retried or shown to the
+// model: it is a pause, a command for a parent graph, fatal, or ctx is done.
+func Halts(ctx context.Context, err error) bool {
+	return err != nil && (ctx.Err() != nil || errors.Is(err, graph.ErrPaused) || errors.Is(err, graph.ErrToParent) || tool.IsFatal(err))
+}
+
+// Jumper declares where a middleware's hooks may jump: NodeModel, NodeTools or graph.End.
+type Jumper interface{ Jumps() []string }
+
+// ToolProvider adds tools to the agent.
+type ToolProvider interface{ Tools() []*tool.Tool }
+
+// ChannelProvider adds channels to the agent's state.
+type ChannelProvider interface{ Channels() []state.Channel }
+
+// SubgraphProvider declares the graphs that its tools run; see graph.Calls.
+type SubgraphProvider interface{ Subgraphs() []graph.Runnable }
+
+var optionalInterfaces = []reflect.Type{
+	reflect.TypeFor[BeforeAgent](), reflect.TypeFor[BeforeModel](), reflect.TypeFor[AfterModel](), reflect.TypeFor[AfterAgent](),
+	reflect.TypeFor[ModelWrapper](), reflect.TypeFor[ToolWrapper](), reflect.TypeFor[Jumper](),
+	reflect.TypeFor[ToolProvider](), reflect.TypeFor[ChannelProvider](), reflect.TypeFor[SubgraphProvider](),
+}
+
+// checkMethods catches the slips that would make a hook silently never run.
+func checkMethods(m Middleware) (problems error) {
+	t, implemented := reflect.TypeOf(m), false
+	for _, optional := range optionalInterfaces {
+		name := optional.Method(0).Name
+		_, named := t.MethodByName(name)
+		switch {
+		case t.Implements(optional):
+			implemented = true
+		case named:
+			problems = errors.Join(problems, fmt.Errorf("- middleware %q has a method %s that does not fit react.%s: mend its signature", m.Name(), name, optional.Name()))
+		case reflect.PointerTo(t).Implements(optional):
+			problems = errors.Join(problems, fmt.Errorf("- middleware %q has %s on its pointer type: pass a pointer", m.Name(), name))
+		}
+	}
+	if !implemented && problems == nil {
+		return fmt.Errorf("- middleware %q has no hook, tool or channel: check the spelling of its methods", m.Name())
+	}
+	return problems
+}
+
+// parts are what middleware brings besides hooks.
+type parts struct {
+	tools     []*tool.Tool
+	channels  []state.Channel
+	subgraphs []graph.Runnable
+}
+
+// install sorts the middleware into the agent's hooks.
+func (a *agent) install(list []Middleware) (p parts, problems error) {
+	a.callModel, a.callTool = a.generate, a.runTool
+	names := map[string]bool{}
+	for _, m := range list {
+		if m == nil {
+			return p, errors.New("- a middleware is nil: remove it")
+		}
+		if names[m.Name()] {
+			problems = errors.Join(problems, fmt.Errorf("- two middleware are named %q: rename or remove one", m.Name()))
+		}
+		names[m.Name()] = true
+		problems = errors.Join(problems, checkMethods(m), a.addHooks(m))
+		if provider, ok := m.(ToolProvider); ok {
+			p.tools = append(p.tools, provider.Tools()...)
+		}
+		if provider, ok := m.(ChannelProvider); ok {
+			p.channels = append(p.channels, provider.Channels()...)
+		}
+		if provider, ok := m.(SubgraphProvider); ok {
+			p.subgraphs = append(p.subgraphs, provider.Subgraphs()...)
+		}
+	}
+	for _, m := range slices.Backward(list) {
+		a.addWrappers(m)
+	}
+	return p, problems
+}
