@@ -1,0 +1,84 @@
+// Package layout holds the tests of the repository as a whole.
+package layout
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const (
+	root   = "../.."
+	module = "github.com/deepstep-go/deepstep/"
+)
+
+// layers lists the public packages from the bottom up.
+var layers = []string{"state", "stream", "checkpoint", "store", "model", "reducers", "graph", "tool", "prebuilt/react", "prebuilt/deepagent"}
+
+func layerOf(path string) int {
+	return slices.IndexFunc(layers, func(layer string) bool { return strings.HasPrefix(path+"/", module+layer+"/") })
+}
+
+// dependencies returns everything that each package links.
+func dependencies(t *testing.T, pattern string) map[string][]string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, pattern)
+	cmd.Dir = root
+	out, err := cmd.Output()
+	require.NoError(t, err)
+	all := map[string][]string{}
+	for line := range strings.Lines(string(out)) {
+		fields := strings.Fields(line)
+		all[fields[0]] = fields[1:]
+	}
+	return all
+}
+
+func TestImportsPointDown(t *testing.T) {
+	for path, deps := range dependencies(t, "./...") {
+		for _, dep := range deps {
+			if own := layerOf(path); own >= 0 {
+				assert.LessOrEqual(t, layerOf(dep), own, "%s depends on %s", path, dep)
+			}
+		}
+	}
+}
+
+func TestEngineLinksNoModelDatabaseOrServer(t *testing.T) {
+	deps := dependencies(t, "./graph")[module+"graph"]
+	require.NotEmpty(t, deps)
+	for _, dep := range deps {
+		assert.NotRegexp(t, `sqlite|ollama|^database/|^net/http|^runtime/cgo|deepstep/model`, dep)
+	}
+}
+
+func TestReadmeShowsTheExampleThatCompiles(t *testing.T) {
+	readme, err := os.ReadFile(filepath.Join(root, "README.md"))
+	require.NoError(t, err)
+	example, err := os.ReadFile(filepath.Join(root, "examples/fanout/main.go"))
+	require.NoError(t, err)
+	block := regexp.MustCompile("(?s)```go\n(.*?)```").FindSubmatch(readme)
+	require.NotNil(t, block)
+	assert.Contains(t, string(example), string(block[1]))
+}
+
+func TestLinksInDocsLeadSomewhere(t *testing.T) {
+	pages, err := filepath.Glob(filepath.Join(root, "docs/*.md"))
+	require.NoError(t, err)
+	link := regexp.MustCompile(`\]\(([\w./-]+\.(?:md|go|svg)|[\w./-]+/[\w-]*)(?:#[\w-]*)?\)`)
+	for _, page := range append(pages, filepath.Join(root, "README.md")) {
+		text, err := os.ReadFile(page)
+		require.NoError(t, err)
+		for _, match := range link.FindAllSubmatch(text, -1) {
+			_, err := os.Stat(filepath.Join(filepath.Dir(page), string(match[1])))
+			assert.NoError(t, err, page)
+		}
+	}
+}
