@@ -4,45 +4,25 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"sync"
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/internal/codec"
-)
-
-// A record's bytes are: its checksum (4), its checkpoint's or parent's checksum
-// (4), its tag (1), how many unused numbers precede it (a uvarint), and a body.
-const (
-	parentSumAt = 4
-	tagAt       = 8
-	gapAt       = 9
-)
-
-// The tags. A later format takes new ones.
-const (
-	tagCheckpoint = 1
-	tagNote       = 2
+	"github.com/deepstep-go/deepstep/internal/journal/header"
 )
 
 // ErrNewerFormat reports an intact record that this version cannot read.
 var ErrNewerFormat = errors.New("it was written by a newer Deepstep: upgrade to open it")
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-// entry is a decoded record: a checkpoint or a note.
+// entry is a decoded record: a checkpoint or a note. Its bytes are a header, whose
+// word is the checksum of its parent or of the checkpoint that it is a note on, then
+// how many unused numbers precede it (a uvarint), and then its body.
 type entry struct {
 	seq, previous  int64
 	sum, parentSum uint32
 	size           int
 	checkpoint     *Checkpoint
 	note           *Note
-}
-
-// checksum covers a record's place too, so that a moved record is noticed.
-func checksum(namespace string, seq int64, data []byte) uint32 {
-	sum := crc32.Update(uint32(seq), castagnoli, []byte(namespace))
-	return crc32.Update(sum, castagnoli, data[parentSumAt:])
 }
 
 var scratch = sync.Pool{New: func() any { return new([]byte) }}
@@ -52,14 +32,13 @@ const maxScratch = 1 << 20
 
 // seal encodes e, and fills in its sum and size.
 func seal(namespace string, e *entry) (checkpoint.Record, error) {
-	tag, body := byte(tagCheckpoint), any(e.checkpoint)
+	tag, body := header.Checkpoint, any(e.checkpoint)
 	if e.note != nil {
-		tag, body = tagNote, e.note
+		tag, body = header.Note, e.note
 	}
 	buffer := scratch.Get().(*[]byte)
 	defer scratch.Put(buffer)
-	data := binary.BigEndian.AppendUint32(append((*buffer)[:0], 0, 0, 0, 0), e.parentSum)
-	data = binary.AppendUvarint(append(data, tag), uint64(e.seq-e.previous-1))
+	data := binary.AppendUvarint(header.Append((*buffer)[:0], tag, e.parentSum), uint64(e.seq-e.previous-1))
 	data, err := codec.Append(data, body)
 	if err != nil {
 		return checkpoint.Record{}, err
@@ -67,40 +46,37 @@ func seal(namespace string, e *entry) (checkpoint.Record, error) {
 	if cap(data) <= maxScratch {
 		*buffer, data = data, append([]byte(nil), data...)
 	}
-	e.sum, e.size = checksum(namespace, e.seq, data), len(data)
-	binary.BigEndian.PutUint32(data, e.sum)
+	e.sum, e.size = header.Seal(namespace, e.seq, data), len(data)
 	return checkpoint.Record{Seq: e.seq, Data: data}, nil
 }
 
 // unseal checks and decodes a record.
 func unseal(namespace string, record checkpoint.Record) (entry, error) {
-	data := record.Data
-	if len(data) <= gapAt || binary.BigEndian.Uint32(data) != checksum(namespace, record.Seq, data) {
+	h, intact := header.Open(namespace, record.Seq, record.Data)
+	if !intact {
 		return entry{}, fmt.Errorf("record %d fails its checksum", record.Seq)
 	}
-	gap, width := binary.Uvarint(data[gapAt:])
-	if width <= 0 || record.Seq < 1 || gap >= uint64(record.Seq) {
-		return entry{}, fmt.Errorf("record %d has a bad header", record.Seq)
-	}
-	e := entry{
-		seq:       record.Seq,
-		previous:  record.Seq - 1 - int64(gap),
-		sum:       binary.BigEndian.Uint32(data),
-		parentSum: binary.BigEndian.Uint32(data[parentSumAt:]),
-		size:      len(data),
-	}
+	e := entry{seq: record.Seq, sum: h.Sum, parentSum: h.Word, size: len(record.Data)}
 	var body any
-	switch data[tagAt] {
-	case tagCheckpoint:
+	switch h.Tag {
+	case header.Checkpoint:
 		e.checkpoint = new(Checkpoint)
 		body = e.checkpoint
-	case tagNote:
+	case header.Note:
 		e.note = new(Note)
 		body = e.note
+	case header.Encrypted:
+		return entry{}, checkpoint.ErrMissingKey
 	default:
 		return entry{}, ErrNewerFormat
 	}
-	if err := codec.Unmarshal(data[gapAt+width:], body); err != nil {
+	data := record.Data[header.Size:]
+	gap, width := binary.Uvarint(data)
+	if width <= 0 || record.Seq < 1 || gap >= uint64(record.Seq) {
+		return entry{}, fmt.Errorf("record %d has a bad header", record.Seq)
+	}
+	e.previous = e.seq - 1 - int64(gap)
+	if err := codec.Unmarshal(data[width:], body); err != nil {
 		return entry{}, fmt.Errorf("record %d: %w", record.Seq, err)
 	}
 	if c := e.checkpoint; c != nil {

@@ -31,51 +31,60 @@ func (r *Reader) History(ctx context.Context, namespace string, before int64) it
 			before = head.Seq
 		}
 		for size := int64(firstPage); before > 1; size *= 2 {
-			from := max(before-size, 1)
-			page, err := r.page(ctx, namespace, from, before)
+			page, err := confirmed(func() (page, error) { return r.page(ctx, namespace, before, size) })
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			for _, position := range slices.Backward(page) {
+			for _, position := range slices.Backward(page.positions) {
 				position.last = head.last
 				if !yield(position, nil) {
 					return
 				}
 			}
-			before = from
+			before = page.from
 		}
 	}
 }
 
-// page rebuilds the checkpoints numbered from from up to, but not, before.
-func (r *Reader) page(ctx context.Context, namespace string, from, before int64) ([]*Position, error) {
-	// The record at before is read too: it says what should precede it.
-	_, entries, err := r.read(ctx, namespace, checkpoint.Span{From: from, To: before})
-	if err != nil || len(entries) == 0 {
-		return nil, err
+// page is the checkpoints of a stretch of the log, whose first record is from.
+type page struct {
+	from      int64
+	positions []*Position
+}
+
+// page rebuilds the checkpoints among the last records below before, of which it
+// takes at most size.
+func (r *Reader) page(ctx context.Context, namespace string, before, size int64) (page, error) {
+	last, err := r.preceding(ctx, namespace, before)
+	if err != nil || last == 0 {
+		return page{}, err
 	}
-	if entries[0].previous >= from {
-		return nil, r.Damaged(namespace, missing(entries[0].previous))
+	_, entries, err := r.read(ctx, namespace, checkpoint.Span{From: max(last-size+1, 1), To: last})
+	if err != nil {
+		return page{}, err
 	}
+	if len(entries) == 0 || entries[len(entries)-1].seq != last {
+		return page{}, r.Damaged(namespace, missing(last))
+	}
+	from := entries[0].seq
 	base := from
-	for _, e := range entries {
-		if e.checkpoint != nil && e.seq < before {
-			base = min(base, e.checkpoint.base())
+	var wanted []int
+	for i, e := range entries {
+		if e.checkpoint != nil && !e.checkpoint.Pruned {
+			base, wanted = min(base, e.checkpoint.base()), append(wanted, i)
 		}
 	}
 	if base < from {
 		_, earlier, err := r.read(ctx, namespace, checkpoint.Span{From: base, To: from - 1})
 		if err != nil {
-			return nil, err
+			return page{}, err
 		}
 		entries = append(earlier, entries...)
-	}
-	var wanted []int
-	for i, e := range entries {
-		if e.checkpoint != nil && e.seq >= from && e.seq < before {
-			wanted = append(wanted, i)
+		for i := range wanted {
+			wanted[i] += len(earlier)
 		}
 	}
-	return r.replay(ctx, namespace, entries, wanted, 0)
+	positions, err := r.replay(ctx, namespace, entries, wanted, 0)
+	return page{from: from, positions: positions}, err
 }

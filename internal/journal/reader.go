@@ -1,11 +1,9 @@
 package journal
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"sync"
 
@@ -52,7 +50,7 @@ type source struct {
 
 // Damaged wraps err as damage to the thread, unless it says what is wrong already.
 func (r *Reader) Damaged(namespace string, err error) error {
-	if errors.Is(err, ErrNewerFormat) {
+	if errors.Is(err, ErrNewerFormat) || errors.Is(err, checkpoint.ErrMissingKey) {
 		return fmt.Errorf("cannot read thread %q: %w", r.Thread, err)
 	}
 	return &checkpoint.DamagedError{Thread: r.Thread, Namespace: namespace, Err: err}
@@ -70,8 +68,22 @@ func (r *Reader) read(ctx context.Context, namespace string, span checkpoint.Spa
 	return log, entries, nil
 }
 
+// confirmed repeats a series of reads that met damage, since a prune that fell
+// between two of them looks the same.
+func confirmed[T any](read func() (T, error)) (T, error) {
+	result, err := read()
+	if _, damaged := errors.AsType[*checkpoint.DamagedError](err); damaged {
+		return read()
+	}
+	return result, err
+}
+
 // Head returns the newest checkpoint of a namespace, or nil if it has none.
 func (r *Reader) Head(ctx context.Context, namespace string) (*Position, error) {
+	return confirmed(func() (*Position, error) { return r.head(ctx, namespace) })
+}
+
+func (r *Reader) head(ctx context.Context, namespace string) (*Position, error) {
 	log, entries, err := r.read(ctx, namespace, checkpoint.Span{})
 	if err != nil || (log.Last == 0 && len(entries) == 0) {
 		return nil, err
@@ -103,6 +115,9 @@ func newest(entries []entry, last int64) (int, error) {
 			return 0, missing(entries[0].previous)
 		}
 	}
+	if entries[head].checkpoint.Pruned {
+		return 0, fmt.Errorf("the newest checkpoint, %d, is marked as pruned", entries[head].seq)
+	}
 	for _, e := range entries[head+1:] {
 		if e.parentSum != entries[head].sum {
 			return 0, fmt.Errorf("record %d does not belong to checkpoint %d", e.seq, entries[head].seq)
@@ -113,32 +128,41 @@ func newest(entries []entry, last int64) (int, error) {
 
 // At returns the checkpoint with the given number.
 func (r *Reader) At(ctx context.Context, namespace string, seq int64) (*Position, error) {
-	position, err := r.at(ctx, namespace, seq, 0)
+	position, err := confirmed(func() (*Position, error) { return r.at(ctx, namespace, seq, 0) })
 	if err != nil {
 		return nil, err
 	}
-	if position.last > seq {
-		// It is still the head if only its notes follow, up to the end.
-		_, tail, err := r.read(ctx, namespace, checkpoint.Span{From: position.last, To: position.last})
-		if err != nil {
-			return nil, err
-		}
-		if len(tail) == 1 && tail[0].note != nil && tail[0].parentSum == position.sum {
-			if head, err := r.Head(ctx, namespace); err != nil || (head != nil && head.Seq == seq) {
-				return head, err
-			}
-		}
-		return position, nil
+	if position.Pruned {
+		return nil, r.noCheckpoint(ID(seq))
 	}
-	position.Head = true
+	// It is the head if the log ends with it, or with one of its notes.
+	log, tail, err := r.read(ctx, namespace, checkpoint.Span{From: max(position.last, seq)})
+	if err != nil {
+		return nil, err
+	}
+	if n := len(tail); n > 0 && tail[n-1].seq == log.Last {
+		switch last := tail[n-1]; {
+		case last.seq == seq:
+			position.Head, position.last = true, seq
+			return position, nil
+		case last.note == nil || last.parentSum != position.sum:
+			return position, nil
+		}
+	}
+	if head, err := r.Head(ctx, namespace); err != nil || (head != nil && head.Seq == seq) {
+		return head, err
+	}
 	return position, nil
 }
 
+// at rebuilds a checkpoint, even a pruned one that is still stored.
 func (r *Reader) at(ctx context.Context, namespace string, seq int64, depth int) (*Position, error) {
 	find := func(from int64) (checkpoint.Log, []entry, error) {
 		log, entries, err := r.read(ctx, namespace, checkpoint.Span{From: from, To: seq})
 		if n := len(entries); err == nil && (n == 0 || entries[n-1].seq != seq || entries[n-1].checkpoint == nil) {
-			err = r.noCheckpoint(ID(seq))
+			if _, err = r.preceding(ctx, namespace, seq); err == nil {
+				err = r.noCheckpoint(ID(seq))
+			}
 		}
 		return log, entries, err
 	}
@@ -157,105 +181,25 @@ func (r *Reader) at(ctx context.Context, namespace string, seq int64, depth int)
 	return position, nil
 }
 
-// rebuild returns the checkpoint that ends entries.
-func (r *Reader) rebuild(ctx context.Context, namespace string, entries []entry, depth int) (*Position, error) {
-	positions, err := r.replay(ctx, namespace, entries, []int{len(entries) - 1}, depth)
-	if err != nil {
-		return nil, err
-	}
-	return positions[0], nil
-}
-
-// replay rebuilds the checkpoints at the wanted indexes of entries, which hold
-// their ancestors back to their bases. Both lists are in rising order.
-func (r *Reader) replay(ctx context.Context, namespace string, entries []entry, wanted []int, depth int) ([]*Position, error) {
-	// users counts who needs each state; the last of them may change it in place.
-	users, parents := make([]int, len(entries)), make([]int, len(entries))
-	for _, i := range wanted {
-		users[i]++
-	}
-	for i, e := range slices.Backward(entries) {
-		if users[i] == 0 || e.checkpoint.Base == 0 {
+// preceding returns the number of the last record below seq, or zero for none. It
+// asks the first record from seq on, and so tells a gap there from a lost record.
+func (r *Reader) preceding(ctx context.Context, namespace string, seq int64) (int64, error) {
+	for from, to := seq, seq; ; from, to = to+1, to+2*(to-seq+1) {
+		log, entries, err := r.read(ctx, namespace, checkpoint.Span{From: from, To: to})
+		previous := log.Last
+		switch {
+		case err != nil:
+			return 0, err
+		case len(entries) > 0:
+			previous = entries[0].previous
+		case to < min(log.Last, checkpoint.MaxSeq):
 			continue
 		}
-		var err error
-		if parents[i], err = parentIndex(entries[:i], &e); err != nil {
-			return nil, r.Damaged(namespace, err)
+		if previous >= seq {
+			return 0, r.Damaged(namespace, missing(previous))
 		}
-		users[parents[i]]++
+		return previous, nil
 	}
-
-	states, positions := make([]*State, len(entries)), make([]*Position, 0, len(wanted))
-	for i := range entries {
-		if users[i] == 0 {
-			continue
-		}
-		e, parent := &entries[i], parents[i]
-		if e.checkpoint.Base == 0 {
-			states[i] = newState()
-		} else if users[parent]--; users[parent] == 0 {
-			states[i] = states[parent]
-		} else {
-			states[i] = states[parent].clone()
-		}
-		inherited, err := r.inherited(ctx, namespace, e.checkpoint, depth)
-		if err != nil {
-			return nil, err
-		}
-		if err := states[i].apply(e.checkpoint, inherited); err != nil {
-			return nil, r.Damaged(namespace, err)
-		}
-		states[i].count(e)
-		if len(positions) < len(wanted) && wanted[len(positions)] == i {
-			positions = append(positions, &Position{Checkpoint: e.checkpoint, Namespace: namespace, State: states[i], reader: r, sum: e.sum})
-		}
-	}
-	return positions, nil
-}
-
-func parentIndex(earlier []entry, child *entry) (int, error) {
-	seq, i := child.checkpoint.Parent, len(earlier)-1
-	if i < 0 || earlier[i].seq != seq {
-		var found bool
-		if i, found = slices.BinarySearchFunc(earlier, seq, func(e entry, seq int64) int { return cmp.Compare(e.seq, seq) }); !found {
-			return 0, missing(seq)
-		}
-	}
-	if earlier[i].checkpoint == nil || earlier[i].sum != child.parentSum {
-		return 0, fmt.Errorf("checkpoint %d does not follow from record %d", child.seq, seq)
-	}
-	return i, nil
-}
-
-// InheritsFrom returns the ancestor's task from which c inherits values, if it does.
-func (c *Checkpoint) InheritsFrom() (Link, bool) {
-	if len(c.Changes) == 0 || c.Changes[0].Op != Inherit || c.Frame == nil || len(c.Frame.Parents) == 0 {
-		return Link{}, false
-	}
-	return c.Frame.Parents[len(c.Frame.Parents)-1], true
-}
-
-func (r *Reader) inherited(ctx context.Context, namespace string, c *Checkpoint, depth int) (*State, error) {
-	link, ok := c.InheritsFrom()
-	if !ok {
-		return nil, nil
-	}
-	key := source{link.Namespace, link.Seq}
-	if state, ok := r.sources.Load(key); ok {
-		return state.(*State), nil
-	}
-	if depth > MaxDepth || link.Seq < 1 {
-		return nil, r.Damaged(namespace, fmt.Errorf("checkpoint %d inherits from an impossible source", c.Seq))
-	}
-	position, err := r.at(ctx, link.Namespace, link.Seq, depth+1)
-	if errors.Is(err, ErrNoCheckpoint) {
-		err = r.Damaged(link.Namespace, missing(link.Seq))
-	}
-	if err != nil {
-		return nil, err
-	}
-	r.sources.Store(key, position.State)
-	return position.State, nil
 }
 
 // ParseID returns the number of the checkpoint with the given id.
@@ -268,5 +212,5 @@ func (r *Reader) ParseID(id string) (int64, error) {
 }
 
 func (r *Reader) noCheckpoint(id string) error {
-	return fmt.Errorf("%w: thread %q has none with the id %q (its history lists those that it has)", ErrNoCheckpoint, r.Thread, id)
+	return fmt.Errorf("%w: thread %q has none with the id %q (it may be pruned; its history lists those that it has)", ErrNoCheckpoint, r.Thread, id)
 }

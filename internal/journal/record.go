@@ -13,10 +13,10 @@ import (
 // Checkpoint is the record of one step: what changed, and what runs next.
 type Checkpoint struct {
 	Seq int64 `json:"-"`
-	// Parent is zero for a first checkpoint.
+	// Parent is zero for a first checkpoint. In a Position it is never a pruned one.
 	Parent int64 `json:"p,omitempty"`
-	// Base is the ancestor at which replay starts. It is zero if this checkpoint
-	// holds whole values, and so is its own base.
+	// Base is zero if this checkpoint holds whole values, and so is its own base.
+	// Otherwise no record that replay needs is numbered below it.
 	Base int64 `json:"b,omitempty"`
 	Step int   `json:"s,omitempty"`
 	// Source is empty for stream.SourceLoop.
@@ -30,6 +30,11 @@ type Checkpoint struct {
 	// hand to its parent. If OwedPatched, it is a patch on the data of Changes.
 	Owed        []byte `json:"w,omitempty"`
 	OwedPatched bool   `json:"W,omitempty"`
+	// OwedAnew stands for a pruned input checkpoint, which voided what was owed.
+	OwedAnew bool `json:"A,omitempty"`
+	// Pruned marks a record that is no longer in the history, and stays only
+	// because values are built on it.
+	Pruned bool `json:"x,omitempty"`
 
 	Next []Task `json:"n,omitempty"`
 	// Waiting are the deferred nodes that have been triggered.
@@ -67,6 +72,8 @@ func (c *Checkpoint) base() int64 {
 	return c.Base
 }
 
+func (c *Checkpoint) voidsOwed() bool { return c.Source == stream.SourceInput || c.OwedAnew }
+
 // Frame says which call of which graph a run of checkpoints belongs to.
 type Frame struct {
 	Graph string `json:"g,omitempty"`
@@ -79,6 +86,14 @@ type Frame struct {
 	// Owes names the channels whose writes go to the parent.
 	Owes     []string       `json:"w,omitempty"`
 	Metadata map[string]any `json:"m,omitempty"`
+}
+
+// caller returns the task that runs the frame's graph, unless that is the root.
+func (f *Frame) caller() (Link, bool) {
+	if f == nil || len(f.Parents) == 0 {
+		return Link{}, false
+	}
+	return f.Parents[len(f.Parents)-1], true
 }
 
 // Link is a task of an ancestor graph.

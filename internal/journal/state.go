@@ -8,8 +8,6 @@ import (
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/internal/codec"
-	"github.com/deepstep-go/deepstep/internal/delta"
-	"github.com/deepstep-go/deepstep/stream"
 )
 
 // State is the encoded content of every channel at one checkpoint.
@@ -50,9 +48,11 @@ func (s *State) Channels() []string { return slices.Sorted(maps.Keys(s.values)) 
 func (s *State) Value(channel string) []byte { return s.values[channel].bytes() }
 
 // Owed returns the writes that a subgraph will hand to its parent.
-func (s *State) Owed() ([]Update, error) {
+func (s *State) Owed() ([]Update, error) { return decodeOwed(s.owed) }
+
+func decodeOwed(steps [][]byte) ([]Update, error) {
 	var all []Update
-	for _, data := range s.owed {
+	for _, data := range steps {
 		var updates []Update
 		if err := codec.Unmarshal(data, &updates); err != nil {
 			return nil, err
@@ -62,12 +62,21 @@ func (s *State) Owed() ([]Update, error) {
 	return all, nil
 }
 
+// joinOwed encodes what several steps owe as one list, or gives nil for none.
+func joinOwed(steps [][]byte) ([]byte, error) {
+	all, err := decodeOwed(steps)
+	if err != nil || len(all) == 0 {
+		return nil, err
+	}
+	return codec.Marshal(&all)
+}
+
 // apply moves s to checkpoint c. source is the state that c inherits from.
 func (s *State) apply(c *Checkpoint, source *State) error {
 	if c.Frame != nil {
 		s.Frame = c.Frame
 	}
-	if c.Source == stream.SourceInput {
+	if c.voidsOwed() {
 		s.owed, s.owedSize = nil, 0
 	}
 	var written []byte
@@ -84,7 +93,7 @@ func (s *State) apply(c *Checkpoint, source *State) error {
 	owed := c.Owed
 	if c.OwedPatched {
 		var err error
-		if owed, err = delta.Apply(written, owed); err != nil {
+		if owed, err = applyPatch(written, owed); err != nil {
 			return fmt.Errorf("checkpoint %d: %w", c.Seq, err)
 		}
 	}
@@ -142,15 +151,7 @@ func (s *State) advance(c *Checkpoint, source *State) error {
 	if size := s.size(); s.replayCost > snapshotFactor*size+snapshotFloor && size < checkpoint.MaxRecordSize/2 {
 		return s.snapshot(c)
 	}
-	if len(c.Owed) >= minPatched {
-		var written []byte
-		for _, change := range c.Changes {
-			written = appendWritten(written, change.Data, change.Items)
-		}
-		if patch := patchFor(written, c.Owed); patch != nil {
-			c.Owed, c.OwedPatched = patch, true
-		}
-	}
+	c.patchOwed()
 	for i, patch := range patches {
 		if c.Changes[i].Op == Set {
 			c.Changes[i].Op, c.Changes[i].Data = Patch, patch
@@ -159,6 +160,21 @@ func (s *State) advance(c *Checkpoint, source *State) error {
 		}
 	}
 	return nil
+}
+
+// patchOwed shortens what c owes, which mostly repeats its changes. Those must hold
+// no patch yet.
+func (c *Checkpoint) patchOwed() {
+	if len(c.Owed) < minPatched {
+		return
+	}
+	var written []byte
+	for _, change := range c.Changes {
+		written = appendWritten(written, change.Data, change.Items)
+	}
+	if patch := patchFor(written, c.Owed); patch != nil {
+		c.Owed, c.OwedPatched = patch, true
+	}
 }
 
 // patches returns, by index, the changes that are shorter as patches on s.
@@ -212,16 +228,13 @@ func (s *State) size() int {
 }
 
 // snapshot makes c hold all of s, so that replay can start from it.
-func (s *State) snapshot(c *Checkpoint) error {
+func (s *State) snapshot(c *Checkpoint) (err error) {
 	c.Base, c.Frame, c.Changes, c.Owed, c.OwedPatched = 0, s.Frame, nil, nil, false
 	for _, name := range s.Channels() {
 		c.Changes = append(c.Changes, Change{Channel: name, Data: s.Value(name)})
 	}
 	s.replayCost = 0
-	owed, err := s.Owed()
-	if err == nil && len(owed) > 0 {
-		c.Owed, err = codec.Marshal(&owed)
-	}
+	c.Owed, err = joinOwed(s.owed)
 	return err
 }
 

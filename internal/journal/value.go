@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/internal/codec"
-	"github.com/deepstep-go/deepstep/internal/delta"
 	"github.com/deepstep-go/deepstep/internal/pmap"
 )
 
@@ -90,7 +88,7 @@ func (v value) apply(c *Change) (next value, data []byte, err error) {
 	case Set:
 		return wholeValue(c.Data), c.Data, nil
 	case Patch:
-		data, err = delta.Apply(v.bytes(), c.Data)
+		data, err = applyPatch(v.bytes(), c.Data)
 		return wholeValue(data), data, err
 	case Splice:
 		next, err = v.splice(c)
@@ -132,7 +130,7 @@ func (v value) editEntry(c *Change) (_ value, data []byte, err error) {
 		v.entries = v.entries.Delete(c.Key)
 		return v, nil, nil
 	case PatchKey:
-		if data, err = delta.Apply(old, c.Data); err != nil {
+		if data, err = applyPatch(old, c.Data); err != nil {
 			return v, nil, err
 		}
 	default:
@@ -148,18 +146,4 @@ func totalSize(items [][]byte) (size int) {
 		size += len(item)
 	}
 	return size
-}
-
-// minPatched is the size below which a patch cannot save enough to matter.
-const minPatched = 256
-
-// patchFor returns a patch from old to data, or nil if data is nearly as short.
-func patchFor(old, data []byte) []byte {
-	if len(data) < minPatched || len(data) > checkpoint.MaxRecordSize || len(old) == 0 {
-		return nil
-	}
-	if patch := delta.Make(old, data); len(patch) < len(data)*3/4 {
-		return patch
-	}
-	return nil
 }
