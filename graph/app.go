@@ -20,6 +20,9 @@ func (a *App[S]) untyped() *program {
 	return a.program
 }
 
+// Name returns the graph's Config.Name.
+func (a *App[S]) Name() string { return a.program.config.Name }
+
 // Result is the state in which a call left the graph. It is read-only.
 type Result[S any] struct {
 	// State and Values leave out channels that are hidden from output. After a

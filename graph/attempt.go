@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/deepstep-go/deepstep/internal/channel"
 	"github.com/deepstep-go/deepstep/internal/journal"
@@ -22,13 +23,13 @@ type attempt struct {
 	remaining int
 	// beat, if not nil, tells the idle timer about progress.
 	beat chan struct{}
+	// delivering counts the events from inside the attempt that wait for a consumer.
+	delivering atomic.Int32
 
 	mu       sync.Mutex
 	closed   bool
 	writes   []write
 	oneWrite [1]write
-	// dropped counts the writes that were taken back.
-	dropped int
 	// signals is nil until the attempt has any.
 	signals *signals
 }
@@ -40,53 +41,6 @@ type signals struct {
 	// handed is the command that a subgraph handed up.
 	handed  *Command
 	partial []write
-	futures []*futureState
-}
-
-// scope is the context of a task, or of a Keep or an Effect inside it. It numbers
-// its own interrupts and subgraph calls, which keeps their addresses stable when
-// other scopes are skipped or run concurrently.
-type scope struct {
-	context.Context
-	attempt *attempt
-	parent  *scope
-	// path is empty for a node's own scope.
-	path              string
-	interrupts, calls int
-	// firstWrite is how many writes the attempt had made when the scope began.
-	firstWrite int
-	// names counts the inner scopes by name.
-	names map[string]int
-	// halted means that a pause or a hand-over happened inside.
-	halted bool
-}
-
-// The paths of the scopes that follow the node's. Those of Keep and Effect cannot
-// equal them, since their names are escaped.
-const (
-	routerPath  = "/$router"
-	handlerPath = "/$handler"
-)
-
-func (s *scope) Value(key any) any {
-	if _, ok := key.(channel.TaskKey); ok {
-		return s
-	}
-	return s.Context.Value(key)
-}
-
-func scopeOf(ctx context.Context) *scope {
-	s, _ := ctx.Value(channel.TaskKey{}).(*scope)
-	return s
-}
-
-// lockScope returns ctx's scope with its attempt open and locked.
-func lockScope(ctx context.Context) (*scope, error) {
-	s := scopeOf(ctx)
-	if s == nil {
-		return nil, Permanent(errNoTask)
-	}
-	return s, s.attempt.lock()
 }
 
 // lock locks the attempt, unless it is closed.
@@ -116,34 +70,6 @@ func (a *attempt) signal() *signals {
 		a.signals = &signals{}
 	}
 	return a.signals
-}
-
-// halt keeps s and the scopes around it from counting as finished.
-func (s *scope) halt() *signals {
-	for outer := s; outer != nil; outer = outer.parent {
-		outer.halted = true
-	}
-	return s.attempt.signal()
-}
-
-// pause makes the task pause, whatever its function returns.
-func (s *scope) pause(interrupts ...stream.Interrupt) error {
-	if err := s.attempt.lock(); err != nil {
-		return err
-	}
-	defer s.attempt.mu.Unlock()
-	signals := s.halt()
-	signals.paused, signals.interrupts = true, append(signals.interrupts, interrupts...)
-	return ErrPaused
-}
-
-func (s *scope) within(outer *scope) bool {
-	for ; s != nil; s = s.parent {
-		if s == outer {
-			return true
-		}
-	}
-	return false
 }
 
 // ReadChannel implements channel.Reader.
@@ -185,28 +111,6 @@ func (a *attempt) cell(index int) (cell any, err error) {
 	return cell, nil
 }
 
-// dropWrites takes back what was written inside s. The caller holds the lock.
-func (a *attempt) dropWrites(s *scope) {
-	from := max(s.firstWrite-a.dropped, 0)
-	rest := slices.DeleteFunc(a.writes[from:], func(w write) bool { return w.scope.within(s) })
-	a.dropped += len(a.writes) - from - len(rest)
-	a.writes = a.writes[:from+len(rest)]
-	for i := range rest {
-		rest[i].seen = false
-	}
-}
-
-func (a *attempt) heartbeat() {
-	for ; a != nil; a = a.run.caller() {
-		if a.beat != nil {
-			select {
-			case a.beat <- struct{}{}:
-			default:
-			}
-		}
-	}
-}
-
 // note queues a note on the attempt's task. The caller holds the lock.
 func (a *attempt) note(n *journal.Note) error {
 	if a.run.log == nil {
@@ -231,7 +135,7 @@ func catch(err *error) {
 // call runs user code in the attempt, and waits for the effects that it started.
 func (a *attempt) call(fn body, input any) (Command, error) {
 	cmd, err := protect(func() (Command, error) { return fn(&a.root, input) })
-	if lost := a.awaitFutures(); err == nil {
+	if lost := a.root.awaitFutures(); err == nil {
 		err = lost
 	}
 	return cmd, err
@@ -246,7 +150,7 @@ func (a *attempt) accept(cmd Command, err error, within reach, routes []route, l
 		cmd, err = a.overrule(cmd, err)
 	}
 	if err == nil {
-		a.writes, err = a.run.appendWrites(a.writes, cmd.writes, nil)
+		a.writes, err = a.run.appendWrites(a.writes, cmd.writes)
 	}
 	if err == nil {
 		routes, err = a.run.appendRoutes(routes, cmd, within)
@@ -265,7 +169,9 @@ func (a *attempt) overrule(cmd Command, err error) (Command, error) {
 	switch {
 	case panicked:
 	case signals.paused:
-		progress.interrupts = signals.interrupts
+		progress.repeated = progress.paused && slices.EqualFunc(progress.interrupts(), signals.interrupts,
+			func(old, asked stream.Interrupt) bool { return old.ID == asked.ID })
+		progress.ask(signals.interrupts)
 		return cmd, ErrPaused
 	case signals.handed != nil:
 		cmd, signals.handed = *signals.handed, nil

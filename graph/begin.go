@@ -106,7 +106,7 @@ func (r *run) beginInput(input Command, inherit func() error) error {
 // cells. Bad input thus fails before anything is saved. If the run saves, it also
 // returns the input as a note.
 func (r *run) acceptInput(input Command, into *record, cells []any) (_ *journal.Note, err error) {
-	if into.writes, err = r.appendWrites(nil, input.writes, nil); err != nil {
+	if into.writes, err = r.appendWrites(nil, input.writes); err != nil {
 		return nil, err
 	}
 	for _, w := range into.writes {
@@ -151,7 +151,8 @@ func (r *run) beginResume(c *call) error {
 	}
 	switch {
 	case len(offers) > 0:
-		r.thread.gate = &gate{offers: offers, staged: []func() error{saveAmendment}}
+		r.thread.gate = &gate{offers: offers, checked: map[string]bool{}, staged: []func() error{saveAmendment}}
+		return nil // a background save now could split the gate's commit
 	case amended && len(r.tasks) == 0:
 		err = r.checkpoint(stream.SourceUpdate, nil)
 	default:

@@ -6,8 +6,10 @@ import (
 	"encoding/hex"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
+	"github.com/deepstep-go/deepstep/internal/channel"
 	"github.com/deepstep-go/deepstep/internal/codec"
 	"github.com/deepstep-go/deepstep/internal/journal"
 )
@@ -30,7 +32,8 @@ type cachePolicy struct {
 // Cached reuses a node's writes and routing whenever its input is one that it has
 // succeeded on within ttl, on any thread. A zero ttl means for ever. The input is
 // the state struct or a worker's argument: not a channel read through its handle,
-// the run's context, or an answer. A task that has paused is therefore not cached.
+// the run's context, or an answer. A task that has paused is therefore not cached;
+// nor is one that writes an untracked channel.
 func Cached(ttl time.Duration) NodeOption {
 	return NodeOption{func(o *nodeOptions) { o.cache = &cachePolicy{ttl: ttl} }}
 }
@@ -63,7 +66,7 @@ func (r *run) recall(ctx context.Context, t *task) (key string, err error) {
 	}
 	sum := sha256.Sum256(input)
 	key = fmt.Sprintf("%s|%s|%s", r.config.Name, t.node.name, hex.EncodeToString(sum[:]))
-	if t.progress != nil && (len(t.progress.interrupts) > 0 || t.progress.answered) {
+	if t.progress != nil && (len(t.progress.asked) > 0 || t.progress.answered) {
 		return key, nil
 	}
 	data, found, err := r.config.Cache.Get(ctx, key)
@@ -91,9 +94,11 @@ func (r *run) replayResult(t *task, data []byte) bool {
 	return err == nil
 }
 
-// memorize caches the task's result, unless it rests on somebody's answer.
+// memorize caches the task's result, unless it rests on somebody's answer or
+// holds a write that cannot be stored.
 func (r *run) memorize(ctx context.Context, t *task, key string) (err error) {
-	if t.progress != nil && t.progress.answered {
+	untracked := func(w write) bool { return w.Def().Lifetime == channel.Untracked }
+	if (t.progress != nil && t.progress.answered) || slices.ContainsFunc(t.writes, untracked) {
 		return nil
 	}
 	defer catch(&err)

@@ -96,7 +96,10 @@ func Write(ctx context.Context, writes ...state.Write) error {
 		return err
 	}
 	defer s.attempt.mu.Unlock()
-	s.attempt.writes, err = s.attempt.run.appendWrites(s.attempt.writes, writes, s)
+	checked, err := s.attempt.run.appendWrites(nil, writes)
+	for _, w := range checked {
+		s.add(w)
+	}
 	s.attempt.heartbeat()
 	return err
 }

@@ -57,7 +57,9 @@ func runEffect[T any](s *scope, done *kept, name string, fn func(context.Context
 	}
 	attempt := Attempt{Key: ids.Derived(a.run.thread.id + "\x00" + a.run.taskID(a.task) + s.path)}
 	if err := a.saveProgress(func(p *progress) error {
-		attempt.Uncertain = p.start(s.path)
+		if attempt.Uncertain = p.start(s.path); attempt.Uncertain {
+			return nil // its start is saved already
+		}
 		return a.note(&journal.Note{Kind: journal.Started, Path: s.path})
 	}); err != nil {
 		return result, err
@@ -122,8 +124,9 @@ type futureState struct {
 }
 
 // Go starts an Effect on a goroutine of its own. Calls of one name are matched by
-// the order in which Go is called. The task does not end before its effects have,
-// and fails with the error of one that nobody waited for.
+// the order in which Go is called. The task, or the Keep or Effect that ctx belongs
+// to, does not end before its effects have, and fails with the error of one that
+// nobody waited for.
 func Go[T any](ctx context.Context, name string, fn func(context.Context, Attempt) (T, error)) *Future[T] {
 	f := &Future[T]{futureState: futureState{name: name, done: make(chan struct{}), err: errExited}}
 	s, done, err := enter(ctx, name)
@@ -135,8 +138,11 @@ func Go[T any](ctx context.Context, name string, fn func(context.Context, Attemp
 		close(f.done)
 		return f
 	}
-	signals := s.attempt.signal()
-	signals.futures = append(signals.futures, &f.futureState)
+	owner := s.parent
+	for owner.ended && owner.parent != nil {
+		owner = owner.parent
+	}
+	owner.contents().futures = append(owner.contents().futures, &f.futureState)
 	s.attempt.mu.Unlock()
 	go func() {
 		defer close(f.done)
@@ -152,25 +158,27 @@ func (f *Future[T]) Wait() (T, error) {
 	return f.result, f.err
 }
 
-// awaitFutures waits for the attempt's effects, and returns the errors that nobody
-// has seen.
-func (a *attempt) awaitFutures() (unseen error) {
+// awaitFutures waits for the effects started in s, and returns the errors that
+// nobody has seen.
+func (s *scope) awaitFutures() error {
+	var unseen []error
 	for {
-		a.mu.Lock()
+		s.attempt.mu.Lock()
 		var futures []*futureState
-		if a.signals != nil {
-			futures, a.signals.futures = a.signals.futures, nil
+		if s.held != nil {
+			futures, s.held.futures = s.held.futures, nil
 		}
-		a.mu.Unlock()
+		s.ended = len(futures) == 0
+		s.attempt.mu.Unlock()
 		if len(futures) == 0 {
-			return unseen
+			return errors.Join(unseen...)
 		}
 		for _, f := range futures {
 			<-f.done
 		}
 		for _, f := range futures {
 			if f.err != nil && !f.awaited.Load() {
-				unseen = errors.Join(unseen, fmt.Errorf("effect %q: %w", f.name, f.err))
+				unseen = append(unseen, fmt.Errorf("effect %q: %w", f.name, f.err))
 			}
 		}
 	}

@@ -28,6 +28,11 @@ func (r *run) emit(t *task, mode modeSet, data any) {
 
 // send delivers events about a task, or about the run if t is nil.
 func (r *run) send(t *task, events []event) {
+	if len(events) == 0 || r.caller().abandoned() {
+		return
+	}
+	r.caller().holdUp(1)
+	defer r.caller().holdUp(-1)
 	for _, e := range events {
 		out := stream.Event{Mode: e.mode.mode(), Namespace: r.namespace, Graph: r.config.Name, Cause: r.cause, Data: e.data}
 		if t != nil {
@@ -60,7 +65,7 @@ func (r *run) emitOpening() {
 	case r.modes == 0:
 	case !r.resumed:
 		r.emitCheckpoint()
-	case r.parent == nil || len(r.tasks) > 0:
+	default:
 		r.emit(nil, modeValues, stream.State{Values: state.Values(r.values())})
 		for i := range r.tasks {
 			if t := &r.tasks[i]; t.phase == phaseDone && t.node != r.start {
@@ -77,7 +82,7 @@ func (r *run) emitStarts() {
 	values := state.Values(r.values())
 	for i := range r.tasks {
 		if t := &r.tasks[i]; t.phase != phaseDone {
-			start := stream.TaskStart{ID: r.taskID(t), Name: t.node.name, Input: values, Triggers: t.triggers}
+			start := stream.TaskStart{ID: r.taskID(t), Name: t.node.name, Input: values, Triggers: slices.Compact(slices.Sorted(slices.Values(t.triggers)))}
 			if t.input != nil {
 				start.Input = pointee(t.input)
 			}
@@ -146,14 +151,19 @@ func visible(writes []write) (shown state.Writes) {
 
 // emitStep reports the state after a step.
 func (r *run) emitStep(finished []task, input bool) {
-	wrote := input
-	for i := 0; !wrote && i < len(finished); i++ {
-		wrote = slices.ContainsFunc(finished[i].writes, func(w write) bool { return !w.Def().NoOutput })
-	}
-	if wrote && r.modes&modeValues != 0 {
+	if r.modes&modeValues != 0 && (input || wroteVisibly(finished)) {
 		r.emit(nil, modeValues, stream.State{Values: state.Values(r.values())})
 	}
 	r.emitCheckpoint()
+}
+
+func wroteVisibly(tasks []task) bool {
+	for i := range tasks {
+		if slices.ContainsFunc(tasks[i].writes, func(w write) bool { return !w.Def().NoOutput }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *run) emitCheckpoint() {
@@ -195,8 +205,7 @@ func (s *scope) emit(e event) {
 		return
 	}
 	a.mu.Unlock()
-	a.heartbeat()
+	a.holdUp(1)
+	defer a.holdUp(-1)
 	a.run.send(a.task, []event{e})
-	// Time spent waiting for the consumer is not idleness.
-	a.heartbeat()
 }

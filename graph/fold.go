@@ -48,14 +48,14 @@ func (p *program) channelIndex(def *channel.Def) (int, error) {
 }
 
 // appendWrites adds all of more to writes, or none.
-func (p *program) appendWrites(writes []write, more []state.Write, s *scope) ([]write, error) {
+func (p *program) appendWrites(writes []write, more []state.Write) ([]write, error) {
 	before := len(writes)
 	for _, w := range more {
 		index, err := p.channelIndex(channel.Write(w).Def())
 		if err != nil {
 			return writes[:before], err
 		}
-		writes = append(writes, write{Write: channel.Write(w), index: index, scope: s})
+		writes = append(writes, write{Write: channel.Write(w), index: index})
 	}
 	return writes, nil
 }
@@ -124,7 +124,8 @@ func (t *task) reject(err error) {
 		t.phase, t.routes, t.handled, t.err = phaseRun, nil, false, err
 		// A preview shares its tasks' progress with the run, so change a copy.
 		t.progress = new(*t.remember())
-		t.progress.paused, t.progress.interrupts, t.progress.failure = false, nil, err.Error()
+		t.progress.paused, t.progress.failure = false, err.Error()
+		t.progress.ask(nil)
 	}
 }
 

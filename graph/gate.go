@@ -3,9 +3,7 @@ package graph
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/deepstep-go/deepstep/stream"
 )
@@ -53,20 +51,32 @@ func matchOffers(offers []offer, pending []stream.Interrupt) (map[string][]byte,
 // first, as far as their Interrupt calls, and wait there. When all have arrived,
 // the gate opens and saves the answers, or refuses and saves nothing.
 type gate struct {
-	mu     sync.Mutex
-	offers map[string][]byte
+	mu sync.Mutex
+	// offers never changes; checked holds the ids of those that need no more checking.
+	offers  map[string][]byte
+	checked map[string]bool
 	// staged saves what has been accepted so far.
 	staged          []func() error
 	decided, opened bool
 	err             error
 }
 
-func (g *gate) take(id string) []byte {
+func (g *gate) check(ids ...string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	answer := g.offers[id]
-	delete(g.offers, id)
-	return answer
+	for _, id := range ids {
+		g.checked[id] = true
+	}
+}
+
+// undecided reports whether answers are still being checked.
+func (g *gate) undecided() bool {
+	if g == nil {
+		return false
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return !g.decided
 }
 
 func (g *gate) refuse(err error) {
@@ -93,8 +103,7 @@ func (g *gate) refusedAll() bool {
 	return g.err != nil && !g.opened
 }
 
-// stage runs save when the gate opens. A task that holds several answers reaches
-// the later ones after that, and those are saved one by one.
+// stage runs save when the gate opens, or now if it is open.
 func (g *gate) stage(t *thread, save func() error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -119,78 +128,4 @@ func (g *gate) commit(t *thread) {
 	if g.staged = nil; g.err == nil {
 		g.err = t.session.Flush()
 	}
-}
-
-// barrier gathers the tasks of one step that hold answers.
-type barrier struct {
-	run     *run
-	holders []*task
-	absent  atomic.Int64
-	decided chan struct{}
-	slots   slots
-}
-
-// holder is a task's place at a barrier.
-type holder struct {
-	barrier *barrier
-	once    sync.Once
-	arrived atomic.Bool
-}
-
-// newBarrier returns nil unless tasks of this step hold answers.
-func (r *run) newBarrier() *barrier {
-	g := r.thread.gate
-	if g == nil || r.log == nil {
-		return nil
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.decided {
-		return nil
-	}
-	b := &barrier{run: r, decided: make(chan struct{})}
-	for i := range r.tasks {
-		t := &r.tasks[i]
-		if slices.ContainsFunc(t.openInterrupts(), func(i stream.Interrupt) bool { return g.offers[i.ID] != nil }) {
-			t.holder, b.holders = &holder{barrier: b}, append(b.holders, t)
-		}
-	}
-	if b.absent.Store(int64(len(b.holders))); len(b.holders) == 0 {
-		return nil
-	}
-	return b
-}
-
-func (b *barrier) wait() error {
-	<-b.decided
-	return b.run.thread.gate.verdict()
-}
-
-// arrive waits for the gate's decision. The last holder of a step to arrive does
-// so on behalf of the task above, or at the root, has the gate decide.
-func (h *holder) arrive() {
-	h.once.Do(func() {
-		h.arrived.Store(true)
-		b := h.barrier
-		b.slots.release()
-		defer b.slots.acquire()
-		if b.absent.Add(-1) == 0 {
-			if caller := b.run.caller(); caller == nil {
-				b.run.thread.gate.decide(b.run.thread)
-			} else if caller.task.holder != nil {
-				caller.task.holder.arrive()
-			}
-			close(b.decided)
-		}
-		<-b.decided
-	})
-}
-
-// leave arrives for a task that has ended. If it failed before it could check its
-// answer, the resume is refused.
-func (h *holder) leave(t *task) {
-	if t.err != nil && !h.arrived.Load() && !errors.Is(t.err, ErrPaused) && !errors.Is(t.err, ErrToParent) {
-		h.barrier.run.thread.gate.refuse(&NodeError{Node: t.node.name, Err: t.err})
-	}
-	h.arrive()
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"sync/atomic"
 
 	"github.com/deepstep-go/deepstep/internal/codec"
 	"github.com/deepstep-go/deepstep/internal/ids"
@@ -22,7 +23,8 @@ import (
 // a Keep or an Effect of their own, which count apart.
 //
 // The payload and the answer travel as JSON. An answer is refused, and the thread
-// left unchanged, if it does not decode as a T or a validator rejects it.
+// left unchanged, if it does not decode as a T or a validator rejects it. To
+// check several answers to one task, a resume may run that task twice.
 func Interrupt[T any](ctx context.Context, payload any, validators ...func(T) error) (answer T, err error) {
 	s, err := lockScope(ctx)
 	if err != nil {
@@ -38,7 +40,7 @@ func Interrupt[T any](ctx context.Context, payload any, validators ...func(T) er
 		return decodeAnswer[T](data)
 	}
 	if gate := a.run.thread.gate; gate != nil {
-		if data := gate.take(id); data != nil {
+		if data := gate.offers[id]; data != nil {
 			answer, err = decodeAnswer(data, validators...)
 			if keeper.submit(id, data, err) {
 				return answer, nil
@@ -106,29 +108,38 @@ func (a *attempt) answerTo(id string) []byte {
 // has been saved.
 func (a *attempt) submit(id string, answer []byte, refusal error) bool {
 	gate := a.run.thread.gate
+	var rehearsed atomic.Bool
 	if refusal != nil {
 		gate.refuse(&AnswerError{Interrupt: id, Err: refusal})
 	} else {
-		gate.stage(a.run.thread, func() error { return a.recordAnswer(id, answer) })
+		gate.stage(a.run.thread, func() error {
+			if rehearsed.Load() {
+				return nil // the real run brings it again
+			}
+			return a.recordAnswer(id, answer)
+		})
 	}
-	if holder := a.task.holder; holder != nil {
-		holder.arrive()
+	gate.check(id)
+	if holder := a.task.holder; holder != nil && !holder.arrive() {
+		rehearsed.Store(true)
+		return false
 	}
 	return gate.verdict() == nil
 }
 
-// recordAnswer closes the interrupt here, and in each task above that lists it.
+// recordAnswer closes the interrupt in each task above that lists it, and then
+// here. If a crash splits the notes, the question is thus asked again, rather than
+// listed as open with its answer saved.
 func (a *attempt) recordAnswer(id string, answer []byte) error {
-	for ; a != nil; a, answer = a.run.caller(), nil {
-		if err := a.lock(); err != nil {
-			return errors.New("its task ended before the answer was saved: answer again")
-		}
-		a.task.remember().closeInterrupt(id, answer)
-		err := a.note(&journal.Note{Kind: journal.Answered, Path: id, Value: answer})
-		a.mu.Unlock()
-		if err != nil {
+	if above := a.run.caller(); above != nil {
+		if err := above.recordAnswer(id, nil); err != nil {
 			return err
 		}
 	}
-	return nil
+	if err := a.lock(); err != nil {
+		return errors.New("its task ended before the answer was saved: answer again")
+	}
+	defer a.mu.Unlock()
+	a.task.remember().closeInterrupt(id, answer)
+	return a.note(&journal.Note{Kind: journal.Answered, Path: id, Value: answer})
 }

@@ -48,7 +48,7 @@ func KeepPartial(ctx context.Context, writes ...state.Write) error {
 	}
 	a := s.attempt
 	defer a.mu.Unlock()
-	partial, err := a.run.appendWrites([]write{}, writes, nil)
+	partial, err := a.run.appendWrites([]write{}, writes)
 	if err == nil {
 		a.signal().partial = partial
 	}
@@ -65,32 +65,36 @@ func enter(ctx context.Context, name string) (inner *scope, done *kept, err erro
 	a := outer.attempt
 	defer a.mu.Unlock()
 	path := outer.path + "/" + url.QueryEscape(name)
-	if n := outer.names[name]; n > 0 {
+	held := outer.contents()
+	if n := held.names[name]; n > 0 {
 		path += "#" + strconv.Itoa(n)
 	}
-	if outer.names == nil {
-		outer.names = map[string]int{}
+	if held.names == nil {
+		held.names = map[string]int{}
 	}
-	outer.names[name]++
-	inner = &scope{Context: ctx, attempt: a, parent: outer, path: path, firstWrite: len(a.writes) + a.dropped}
+	held.names[name]++
+	inner = &scope{Context: ctx, attempt: a, parent: outer, path: path}
 	if done = a.task.remember().keptAt[path]; done != nil {
 		for _, w := range done.writes {
-			w.scope, w.seen = inner, false
-			a.writes = append(a.writes, w)
+			inner.add(w)
 		}
 	}
 	return inner, done, nil
 }
 
-// guard runs fn, and takes back the scope's writes if it panics.
-func (s *scope) guard(fn func() error) error {
+// guard runs fn and waits for the effects that it started, since a rerun would skip
+// them along with the scope. It takes back the scope's writes if fn panics.
+func (s *scope) guard(fn func() error) (err error) {
 	returned := false
 	defer func() {
+		if lost := s.awaitFutures(); err == nil {
+			err = lost
+		}
 		if !returned {
 			_ = s.finish(nil, errExited)
 		}
 	}()
-	err := fn()
+	err = fn()
 	returned = true
 	return err
 }
@@ -108,15 +112,12 @@ func (s *scope) finish(k *kept, err error) error {
 		err = ErrToParent
 	}
 	if err != nil {
-		a.dropWrites(s)
+		s.dropWrites()
 		return err
 	}
-	k.path = s.path
-	for _, w := range a.writes[max(s.firstWrite-a.dropped, 0):] {
-		if w.scope.within(s) {
-			w.scope = nil
-			k.writes = append(k.writes, w)
-		}
+	k.path, k.writes = s.path, slices.Clone(s.contents().writes)
+	for i := range k.writes {
+		k.writes[i].scope = nil
 	}
 	a.task.progress.keep(k)
 	return nil

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -77,11 +76,11 @@ func (r *run) newCheckpoint(source stream.Source, finished []task) (_ *journal.C
 		}
 		c.Next[i].ID = r.tasks[i].pinned
 	}
-	for _, w := range r.waiting {
-		if !slices.Contains(c.Waiting, w.node.name) {
-			c.Waiting = append(c.Waiting, w.node.name)
-		}
+	for w := range r.waiting {
+		c.Waiting = append(c.Waiting, w.node.name)
 	}
+	slices.Sort(c.Waiting)
+	c.Waiting = slices.Compact(c.Waiting)
 	c.Joins = r.encodeJoins()
 	if finished == nil && r.origin != nil {
 		c.Ran = r.origin.Ran
@@ -209,71 +208,4 @@ func (to *route) encode() (_ journal.Task, err error) {
 		}
 	}
 	return journal.Task{Node: to.node.name, Input: to.stored}, nil
-}
-
-// resultNote returns a task's writes and routes as a note.
-func resultNote(t *record) (_ *journal.Note, err error) {
-	note := &journal.Note{Kind: journal.Finished, Task: t.place}
-	if t.handled {
-		note.Kind = journal.Handled
-	} else if t.phase == phaseRoute {
-		note.Kind = journal.Unrouted
-	}
-	if note.Writes, err = encodeWrites(t.writes); err != nil {
-		return nil, err
-	}
-	for i := range t.routes {
-		stored, err := t.routes[i].encode()
-		if err != nil {
-			return nil, err
-		}
-		note.Routes = append(note.Routes, stored)
-	}
-	return note, nil
-}
-
-// saveOutcome records how a task ended, in its progress and in the log.
-func (r *run) saveOutcome(t *task) error {
-	if errors.Is(t.err, ErrToParent) {
-		return nil // the parent saves the command as its own result
-	}
-	if t.phase != phaseDone {
-		progress := t.remember()
-		if progress.paused, progress.failure = errors.Is(t.err, ErrPaused), ""; !progress.paused && !t.cancelled {
-			progress.failure = t.err.Error()
-		}
-	}
-	if r.log == nil {
-		return nil
-	}
-	if t.phase >= phaseRoute {
-		note, err := resultNote(&t.record)
-		if err == nil {
-			err = r.log.Note(note)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if t.phase != phaseDone {
-		if err := r.noteStop(t); err != nil {
-			return err
-		}
-	}
-	return r.thread.save()
-}
-
-func (r *run) noteStop(t *task) (err error) {
-	progress := t.progress
-	if err := r.noteKept(t); err != nil {
-		return err
-	}
-	note := &journal.Note{Kind: journal.Stopped, Task: t.place, Interrupts: progress.interrupts, Error: progress.failure, Paused: progress.paused}
-	if t.phase == phaseRun && note.Error != "" {
-		note.Kind = journal.Failed
-	}
-	if note.Writes, err = encodeWrites(progress.partial); err != nil {
-		return err
-	}
-	return r.log.Note(note)
 }

@@ -36,6 +36,7 @@ func (r *run) perform(ctx context.Context, t *task, alone bool) error {
 	}
 	if cacheKey != "" {
 		if err := r.memorize(ctx, t, cacheKey); err != nil {
+			t.phase = phaseRun // its routers have run, and must not add their routes twice
 			return err
 		}
 	}
@@ -70,16 +71,26 @@ func (r *run) runNode(ctx context.Context, t *task) (open *attempt, err error) {
 			}
 			return open, nil
 		}
-		if !r.isFailure(ctx, err) || !n.policy.awaitRetry(ctx, number, err) {
+		if !r.isFailure(ctx, err) {
+			return nil, err
+		}
+		if err := n.policy.awaitRetry(ctx, number, err); err != nil {
 			return nil, err
 		}
 	}
 }
 
 // isFailure tells an error that policies may act on from a pause, a hand-over, a
-// cancellation or a failed save.
+// cancellation, a failed save or a thread that does not fit the graph.
 func (r *run) isFailure(ctx context.Context, err error) bool {
-	return ctx.Err() == nil && !errors.Is(err, ErrPaused) && !errors.Is(err, ErrToParent) && r.thread.saveErr() == nil
+	return ctx.Err() == nil && !errors.Is(err, ErrPaused) && !errors.Is(err, ErrToParent) && r.thread.saveErr() == nil && !r.misfit(err)
+}
+
+// misfit reports whether err says that a subgraph cannot open its part of the
+// thread, which must then stay as it is.
+func (r *run) misfit(err error) bool {
+	upgrade, ok := errors.AsType[*UpgradeError](err)
+	return ok && upgrade.Thread == r.thread.id
 }
 
 // escalate hands the node's error to its handler, or returns it.
@@ -147,7 +158,7 @@ func (a *attempt) prepareRouter(view any, first bool) error {
 	defer a.mu.Unlock()
 	if first {
 		s := &a.root
-		s.path, s.interrupts, s.calls, s.names = routerPath, 0, 0, nil
+		s.path, s.interrupts, s.calls, s.held = routerPath, 0, 0, nil
 	}
 	copyView(view, a.run.view)
 	fields := a.run.program.view.fields

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 )
 
@@ -10,7 +11,7 @@ type plan struct {
 	// tasks are those of the next step, in write order.
 	tasks []task
 	// waiting holds the deferred nodes that have been triggered.
-	waiting []trigger
+	waiting map[trigger]bool
 	// reached says, for each join under way, which of its sources have run.
 	reached map[*joinEdge]*joinProgress
 	// triggers is scratch space.
@@ -91,7 +92,7 @@ func (r *run) addTask(to route) *task {
 
 // credit names a node that triggered the task added last, if anyone wants to know.
 func (r *run) credit(by string) {
-	if t := &r.tasks[len(r.tasks)-1]; r.modes&taskModes != 0 && !slices.Contains(t.triggers, by) {
+	if t := &r.tasks[len(r.tasks)-1]; r.modes&taskModes != 0 && by != "" {
 		t.triggers = append(t.triggers, by)
 	}
 }
@@ -100,9 +101,16 @@ func (p *plan) trigger(n *node, by string) {
 	next := trigger{node: n, by: by}
 	if !n.deferred {
 		p.triggers = append(p.triggers, next)
-	} else if !slices.Contains(p.waiting, next) {
-		p.waiting = append(p.waiting, next)
+	} else {
+		p.wait(next)
 	}
+}
+
+func (p *plan) wait(deferred trigger) {
+	if p.waiting == nil {
+		p.waiting = map[trigger]bool{}
+	}
+	p.waiting[deferred] = true
 }
 
 func (p *plan) reach(source joinSource) {
@@ -136,7 +144,7 @@ func (p *plan) fireJoins(finished []task) {
 }
 
 func (p *plan) releaseDeferred() {
-	p.triggers, p.waiting = append(p.triggers, p.waiting...), nil
+	p.triggers, p.waiting = slices.AppendSeq(p.triggers, maps.Keys(p.waiting)), nil
 	for edge, progress := range p.reached {
 		if progress.missing == 0 {
 			delete(p.reached, edge)
@@ -146,15 +154,29 @@ func (p *plan) releaseDeferred() {
 
 // join adds the routes of a resume to the step under way.
 func (r *run) join(routes []route) {
+	if len(routes) == 0 {
+		return
+	}
+	scheduled := map[*node]bool{}
+	for i := range r.tasks {
+		if t := &r.tasks[i]; !t.isSend() {
+			scheduled[t.node] = true
+		}
+	}
+	busy := len(scheduled) > 0 || slices.ContainsFunc(routes, func(to route) bool { return !to.isSend() && !to.node.deferred })
 	for _, to := range routes {
-		scheduled := false
-		for i := range r.tasks {
-			scheduled = scheduled || (r.tasks[i].node == to.node && !r.tasks[i].isSend())
+		switch {
+		case to.isSend():
+		case scheduled[to.node]:
+			continue
+		case to.node.deferred && busy:
+			r.wait(trigger{node: to.node})
+			continue
+		default:
+			scheduled[to.node] = true
 		}
-		if to.isSend() || !scheduled {
-			t := r.addTask(to)
-			t.origin, t.step = r.origin, r.step+1
-		}
+		t := r.addTask(to)
+		t.origin, t.step = r.origin, r.step+1
 	}
 }
 

@@ -60,25 +60,25 @@ func is[E error](err error) bool {
 	return ok
 }
 
-// awaitRetry waits for the next attempt, and reports whether there is to be one.
-func (p *policy) awaitRetry(ctx context.Context, attempts int, err error) bool {
+// awaitRetry waits for the next attempt, or returns why there is to be none.
+func (p *policy) awaitRetry(ctx context.Context, attempts int, err error) error {
 	for _, retry := range p.retries {
 		if matches, _ := protect(func() (bool, error) { return retry.matches(err), nil }); !matches {
 			continue
 		}
 		if attempts >= cmp.Or(retry.MaxAttempts, 3) {
-			return false
+			return err
 		}
 		timer := time.NewTimer(retry.wait(attempts))
 		defer timer.Stop()
 		select {
 		case <-timer.C:
-			return true
+			return nil
 		case <-ctx.Done():
-			return false
+			return ctx.Err()
 		}
 	}
-	return false
+	return err
 }
 
 func (p RetryPolicy) matches(err error) bool {
@@ -96,57 +96,6 @@ func (p RetryPolicy) wait(attempts int) time.Duration {
 	}
 	return wait
 }
-
-// Timeout fails an attempt with a *TimeoutError after so long. The node's context
-// is cancelled; a node that ignores it is abandoned, and can no longer write. Zero
-// means no timeout.
-func Timeout(d time.Duration) NodeOption { return NodeOption{func(o *nodeOptions) { o.timeout = d }} }
-
-// IdleTimeout is a Timeout that starts again with each sign of progress; see
-// Heartbeat.
-func IdleTimeout(d time.Duration) NodeOption {
-	return NodeOption{func(o *nodeOptions) { o.idleTimeout = d }}
-}
-
-// callTimed runs an attempt on a goroutine that it can walk away from.
-func (r *run) callTimed(ctx context.Context, t *task, number int) (*attempt, Command, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	a, policy, input := r.newAttempt(ctx, t, number, ""), &t.node.policy, t.input
-	if input == nil {
-		input = copyView(r.program.view.new(), r.view)
-	}
-	a.beat = make(chan struct{}, 1)
-	total, idle := newTimer(policy.timeout), newTimer(policy.idleTimeout)
-	defer total.Stop()
-	defer idle.Stop()
-
-	var cmd Command
-	err, returned := errExited, make(chan struct{})
-	go func() {
-		defer close(returned)
-		cmd, err = a.call(t.node.body, input)
-	}()
-	for {
-		var timeout *TimeoutError
-		select {
-		case <-returned:
-			return a, cmd, err
-		case <-a.beat:
-			idle.Reset(orForever(policy.idleTimeout))
-			continue
-		case <-total.C:
-			timeout = &TimeoutError{After: policy.timeout}
-		case <-idle.C:
-			timeout = &TimeoutError{After: policy.idleTimeout, Idle: true}
-		}
-		cancel(timeout)
-		return a, Command{}, timeout
-	}
-}
-
-func orForever(d time.Duration) time.Duration { return cmp.Or(d, math.MaxInt64) }
-func newTimer(d time.Duration) *time.Timer    { return time.NewTimer(orForever(d)) }
 
 type handler struct {
 	inputType reflect.Type

@@ -113,15 +113,15 @@ func (r *run) restorePlan(position *journal.Position) error {
 		t.origin, t.step, t.pinned, t.triggers = r.origin, r.step+1, position.Next[i].ID, position.Ran
 	}
 	for _, name := range position.Waiting {
-		r.waiting = append(r.waiting, trigger{node: r.storedNode(name)})
+		r.wait(trigger{node: r.storedNode(name)})
 	}
 	for _, stored := range position.Joins {
 		edge := r.findJoin(stored.Sources, stored.Target)
 		if edge == nil {
 			edge = &joinEdge{sources: stored.Sources, target: &node{name: stored.Target}}
 		}
-		for place, source := range edge.sources {
-			if slices.Contains(stored.Reached, source) {
+		for _, source := range stored.Reached {
+			if place, ok := slices.BinarySearch(edge.sources, source); ok {
 				r.reach(joinSource{edge: edge, place: place})
 			}
 		}
@@ -164,7 +164,8 @@ func (r *run) restoreNote(note *journal.Note) error {
 		fallthrough
 	case journal.Stopped:
 		p := t.remember()
-		p.paused, p.interrupts, p.failure, p.partial = note.Paused, note.Interrupts, note.Error, writes
+		p.paused, p.failure, p.partial = note.Paused, note.Error, writes
+		p.ask(note.Interrupts)
 	case journal.Started:
 		t.remember().start(note.Path)
 	case journal.Kept:
@@ -182,6 +183,9 @@ func (r *run) checkPending() error {
 	var routes []*route
 	for i := range r.tasks {
 		t := &r.tasks[i]
+		if t.node == r.start && t.phase == phaseRun {
+			return mistake("the input of thread %q was not saved, or could not be applied: give it again", r.thread.id)
+		}
 		if t.phase == phaseHandle && t.node.policy.handler == nil {
 			t.phase = phaseRun
 		}
@@ -190,7 +194,7 @@ func (r *run) checkPending() error {
 			routes = append(routes, &t.routes[j])
 		}
 	}
-	for _, w := range r.waiting {
+	for w := range r.waiting {
 		routes = append(routes, &route{node: w.node})
 	}
 	for edge := range r.reached {

@@ -10,6 +10,7 @@ import (
 	"github.com/deepstep-go/deepstep/internal/channel"
 	"github.com/deepstep-go/deepstep/internal/ids"
 	"github.com/deepstep-go/deepstep/internal/journal"
+	"github.com/deepstep-go/deepstep/state"
 	"github.com/deepstep-go/deepstep/stream"
 )
 
@@ -155,8 +156,12 @@ func (r *run) loop(ctx context.Context) (outcome, error) {
 		if paused, err := r.superstep(ctx); err != nil {
 			return outcome{}, err
 		} else if paused {
-			cells, _ := r.preview()
-			return outcome{values: channel.NewValues(r.defs, cells, false), paused: true, interrupts: r.interrupts()}, nil
+			cells, shown := r.preview()
+			values := channel.NewValues(r.defs, cells, false)
+			if r.parent == nil && r.modes&modeValues != 0 && wroteVisibly(shown) {
+				r.emit(nil, modeValues, stream.State{Values: state.Values(values)})
+			}
+			return outcome{values: values, paused: true, interrupts: r.interrupts()}, nil
 		}
 		r.caller().heartbeat()
 	}

@@ -177,6 +177,9 @@ func (in *inspector[S]) snapshot(ctx context.Context, position *journal.Position
 	s.Paused = position.Head && position.Held && len(position.Notes) == 0 && len(tasks) > 0
 	for i := range tasks {
 		t := &tasks[i]
+		if !current && t.place >= len(position.Next) {
+			continue // a resume added it
+		}
 		shown := Task[S]{ID: r.taskID(t), Name: t.node.name, Done: t.phase == phaseDone, Interrupts: t.openInterrupts()}
 		if shown.Done {
 			shown.Result = visible(r.tasks[i].writes)

@@ -17,10 +17,14 @@ func (r *run) superstep(ctx context.Context) (paused bool, err error) {
 	if r.config.DetectMutation {
 		before = r.fingerprint()
 	}
-	last := r.execute(ctx)
+	barrier := r.newBarrier()
+	last := r.execute(ctx, barrier)
 	if r.thread.gate != nil {
 		if err := r.thread.gate.verdict(); err != nil {
 			return false, err
+		}
+		if barrier != nil && barrier.postponed {
+			return true, nil
 		}
 	}
 	if before != nil {
@@ -40,7 +44,7 @@ func (r *run) superstep(ctx context.Context) (paused bool, err error) {
 // execute runs the tasks that are not done. Each saves and reports its own
 // outcome, except the last to end, which it returns: that one's result can go
 // straight into the checkpoint.
-func (r *run) execute(ctx context.Context) (last *task) {
+func (r *run) execute(ctx context.Context, barrier *barrier) (last *task) {
 	todo := 0
 	for i := range r.tasks {
 		if t := &r.tasks[i]; t.phase != phaseDone {
@@ -48,7 +52,6 @@ func (r *run) execute(ctx context.Context) (last *task) {
 		}
 	}
 	r.emitStarts()
-	barrier := r.newBarrier()
 	switch todo {
 	case 0:
 		return nil
@@ -93,7 +96,7 @@ func (r *run) executeParallel(ctx context.Context, todo int, barrier *barrier) (
 			slots.acquire()
 			launch(t)
 		}
-		if barrier.wait() != nil {
+		if !barrier.passed() {
 			cancel()
 		}
 	}
@@ -138,9 +141,13 @@ func (s slots) release() {
 func (r *run) work(ctx context.Context, t *task, alone bool) {
 	t.err = errExited
 	if t.holder != nil {
-		defer t.holder.leave(t)
+		defer t.holder.leave(t) // in case the goroutine exits
 	}
-	if t.err = r.perform(ctx, t, alone); t.err == nil {
+	if t.err = r.perform(ctx, t, alone); t.holder != nil && t.holder.leave(t) {
+		t.err = errExited
+		t.err = r.perform(ctx, t, alone)
+	}
+	if t.err == nil {
 		return
 	}
 	t.cancelled = ctx.Err() != nil && (errors.Is(t.err, ctx.Err()) || errors.Is(t.err, context.Cause(ctx)))
@@ -151,11 +158,13 @@ func (r *run) work(ctx context.Context, t *task, alone bool) {
 
 // conclude saves the outcome of a task whose step is not complete, and reports it.
 func (r *run) conclude(t *task) {
-	if t == nil || r.thread.gate.refusedAll() {
+	if t == nil || r.thread.gate.refusedAll() || (t.holder != nil && t.holder.barrier.postponed) {
 		return
 	}
 	if err := r.saveOutcome(t); err != nil {
-		t.reject(err)
+		if t.phase >= phaseRoute && t.node != r.start {
+			t.phase, t.writes, t.routes, t.handled = phaseRun, nil, nil, false
+		}
 		t.err, t.cancelled = err, false
 		_ = r.saveOutcome(t) // if the result could not be encoded, say so in the thread
 	}

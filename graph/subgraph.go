@@ -10,6 +10,7 @@ import (
 	"github.com/deepstep-go/deepstep/internal/channel"
 	"github.com/deepstep-go/deepstep/internal/journal"
 	"github.com/deepstep-go/deepstep/state"
+	"github.com/deepstep-go/deepstep/stream"
 )
 
 // sharedChannel is a channel that a subgraph has in common with its parent.
@@ -106,7 +107,7 @@ func (r *run) beginChild(ctx context.Context, c *call, shared []sharedChannel) e
 		}
 	}
 	switch {
-	case position != nil && position.State.Frame.Call == r.frame.Call && a.number == 1:
+	case position != nil && position.State.Frame.Call == r.frame.Call && a.number == 1 && !lostInput(position):
 		r.frame.Began = position.State.Frame.Began
 		if err := r.reopen(position); err != nil {
 			return err
@@ -126,6 +127,12 @@ func (r *run) beginChild(ctx context.Context, c *call, shared []sharedChannel) e
 		}
 	}
 	return r.beginInput(c.input, inherit)
+}
+
+// lostInput reports a call that must begin again: a sibling's commit fell between
+// its first checkpoint and the note that holds its input, and no other followed.
+func lostInput(position *journal.Position) bool {
+	return position.Source == stream.SourceInput && len(position.Notes) == 0
 }
 
 // place gives the call its namespace and frame. The caller holds the parent's lock.
@@ -270,8 +277,8 @@ func (r *run) payParent(shared []sharedChannel) error {
 				w.to = r.cells[w.index]
 			}
 		}
-		w.index, w.scope = s.parent, r.parent
-		a.writes = append(a.writes, w)
+		w.index = s.parent
+		r.parent.add(w)
 	}
 	return nil
 }

@@ -81,10 +81,15 @@ type progress struct {
 	// answered is true if the task, or a subgraph of it, has had an answer.
 	answered bool
 
-	paused     bool
-	interrupts []stream.Interrupt
-	failure    string
-	partial    []write
+	// repeated means that the task has paused again with the same questions.
+	repeated bool
+	paused   bool
+	// asked are the interrupts of the last pause. Once one has been closed, open
+	// holds the ids of the rest.
+	asked   []stream.Interrupt
+	open    map[string]bool
+	failure string
+	partial []write
 	// unhandled is the node's error, while its handler has yet to succeed.
 	unhandled error
 }
@@ -100,13 +105,29 @@ func (t *task) openInterrupts() []stream.Interrupt {
 	if t.progress == nil || t.phase == phaseDone {
 		return nil
 	}
-	return t.progress.interrupts
+	return t.progress.interrupts()
 }
+
+// interrupts returns those that are open.
+func (p *progress) interrupts() []stream.Interrupt {
+	if p.open == nil {
+		return p.asked
+	}
+	return slices.DeleteFunc(slices.Clone(p.asked), func(i stream.Interrupt) bool { return !p.open[i.ID] })
+}
+
+func (p *progress) ask(interrupts []stream.Interrupt) { p.asked, p.open = interrupts, nil }
 
 // closeInterrupt takes an interrupt off the open ones, storing any answer.
 func (p *progress) closeInterrupt(id string, answer []byte) {
-	p.interrupts = slices.DeleteFunc(slices.Clone(p.interrupts), func(i stream.Interrupt) bool { return i.ID == id })
-	p.paused, p.answered = len(p.interrupts) > 0, true
+	if p.open == nil {
+		p.open = make(map[string]bool, len(p.asked))
+		for _, interrupt := range p.asked {
+			p.open[interrupt.ID] = true
+		}
+	}
+	delete(p.open, id)
+	p.paused, p.answered = len(p.open) > 0, true
 	if answer != nil {
 		if p.answers == nil {
 			p.answers = map[string][]byte{}

@@ -25,8 +25,9 @@ type NodeUpdate struct {
 //
 // With As, it acts as that node: the node's edges and routers replace what was
 // scheduled. Without As, on a thread that has tasks pending, it changes values
-// only, and the tasks keep their ids, questions and progress. Otherwise it acts as
-// the node that ran last, or as Start on a new thread.
+// only, and the tasks keep their ids, questions and progress; what they have
+// written to the same channels applies first. Otherwise it acts as the node that
+// ran last, or as Start on a new thread.
 func (a *App[S]) UpdateState(ctx context.Context, thread string, cmd Command, opts ...Option) (state.Ref, error) {
 	c, err := newCall("UpdateState", methodUpdate|methodUpdateOne, opts)
 	if err != nil {
@@ -104,117 +105,12 @@ func (p *program) applyUpdates(ctx context.Context, t *thread, c *call, steps []
 	return r, err
 }
 
-// updateValues changes values under a step that is pending, and carries the step's
-// tasks and their progress over to the new checkpoint.
-func (r *run) updateValues(cmd Command) error {
-	writes, err := r.appendWrites(nil, cmd.writes, nil)
-	if err != nil {
-		return err
-	}
-	routes, err := r.appendRoutes(nil, cmd, nil)
-	if err != nil {
-		return err
-	}
-	for i := range r.tasks {
-		t := &r.tasks[i]
-		if err := r.yield(t, writes); err != nil {
-			return err
-		}
-		t.pinned = r.taskID(t)
-	}
-	if err := applyInOrder(r.cells, writes); err != nil {
-		return err
-	}
-	r.owe([]task{{record: record{writes: writes}}})
-	r.join(routes)
-	r.sortTasks()
-	r.held = r.origin.Held
-	if err := r.checkpoint(stream.SourceUpdate, nil); err != nil {
-		return err
-	}
-	for i := range r.tasks {
-		if err := r.noteProgress(&r.tasks[i]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// yield keeps a task's pending writes from undoing an update, whose author has seen
-// them in a snapshot. Those to a channel that the update sets are dropped. Those
-// that the task has kept, to a channel that the update adds to, are applied first.
-func (r *run) yield(t *task, update []write) error {
-	touches := func(w write) bool {
-		return slices.ContainsFunc(update, func(u write) bool { return u.index == w.index })
-	}
-	replaced := func(w write) bool {
-		return slices.ContainsFunc(update, func(u write) bool { return u.index == w.index && (u.sets() || w.sets()) })
-	}
-	if t.phase >= phaseRoute {
-		early := slices.DeleteFunc(slices.Clone(t.writes), func(w write) bool { return !replaced(w) })
-		t.writes = slices.DeleteFunc(t.writes, replaced)
-		return r.applyEarly(early)
-	}
-	p := t.progress
-	if p == nil {
-		return nil
-	}
-	partial := p.partial
-	p.partial = nil
-	early := slices.DeleteFunc(p.visibleWrites(), func(w write) bool { return !touches(w) })
-	for _, k := range p.kept {
-		k.writes = slices.DeleteFunc(k.writes, touches)
-	}
-	p.partial = slices.DeleteFunc(partial, touches)
-	return r.applyEarly(early)
-}
-
-func (r *run) applyEarly(writes []write) error {
-	r.owe([]task{{record: record{writes: writes}}})
-	return applyInOrder(r.cells, writes)
-}
-
-// noteProgress queues everything that is known of a task.
-func (r *run) noteProgress(t *task) error {
-	var notes []*journal.Note
-	if t.phase >= phaseRoute {
-		note, err := resultNote(&t.record)
-		if err != nil {
-			return err
-		}
-		notes = append(notes, note)
-	}
-	p := t.progress
-	if p != nil {
-		for path := range p.started {
-			notes = append(notes, &journal.Note{Kind: journal.Started, Path: path})
-		}
-		for id, answer := range p.answers {
-			notes = append(notes, &journal.Note{Kind: journal.Answered, Path: id, Value: answer})
-		}
-		if t.phase == phaseHandle {
-			notes = append(notes, &journal.Note{Kind: journal.Unhandled, Error: p.unhandled.Error()})
-		}
-	}
-	for _, note := range notes {
-		note.Task = t.place
-		if err := r.log.Note(note); err != nil {
-			return err
-		}
-	}
-	if p == nil || t.phase == phaseDone {
-		return nil
-	}
-	p.keptSaved = 0
-	return r.noteStop(t)
-}
-
 // updateAsNodes saves a step in which the given nodes returned the given commands.
 func (r *run) updateAsNodes(ctx context.Context, updates []NodeUpdate) error {
-	cells, pending := r.preview()
 	if len(updates) == 1 && updates[0].Node == End {
-		return r.dropUnfinished(updates[0].Command, cells, pending)
+		return r.dropUnfinished(updates[0].Command)
 	}
+	cells, pending := r.preview()
 	r.cells = cells
 	r.owe(pending)
 	r.refreshView()
@@ -225,7 +121,7 @@ func (r *run) updateAsNodes(ctx context.Context, updates []NodeUpdate) error {
 		if t.node, err = r.actingNode(update.Node); err != nil {
 			return err
 		}
-		if t.writes, err = r.appendWrites(nil, update.Command.writes, nil); err != nil {
+		if t.writes, err = r.appendWrites(nil, update.Command.writes); err != nil {
 			return err
 		}
 		if t.routes, err = r.appendRoutes(nil, update.Command, nil); err != nil {
@@ -264,10 +160,12 @@ func (r *run) route(ctx context.Context, t *task) error {
 	return nil
 }
 
-func (r *run) dropUnfinished(cmd Command, cells []any, pending []task) error {
+func (r *run) dropUnfinished(cmd Command) error {
 	if len(cmd.writes)+len(cmd.nodes)+len(cmd.sends) > 0 {
 		return mistake("an update as End takes no writes or routes: make them in an update of their own")
 	}
+	r.clearEphemeral()
+	cells, pending := r.preview()
 	r.cells = cells
 	r.owe(pending)
 	finished := make([]task, 0, len(pending))
