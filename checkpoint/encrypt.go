@@ -152,12 +152,12 @@ func place(namespace string, seq int64) []byte {
 func (c threadCipher) seal(namespace string, plain Record) Record {
 	data := make([]byte, 0, header.Size+len(plain.Data)+c.aead.Overhead())
 	data = c.aead.Seal(header.Append(data, header.Encrypted, c.keyID), nil, plain.Data, place(namespace, plain.Seq))
-	header.Seal(namespace, plain.Seq, data)
+	header.For(c.thread, namespace).Seal(plain.Seq, data)
 	return Record{Seq: plain.Seq, Data: data}
 }
 
 func (c threadCipher) open(namespace string, sealed Record) (Record, error) {
-	h, intact := header.Open(namespace, sealed.Seq, sealed.Data)
+	h, intact := header.For(c.thread, namespace).Open(sealed.Seq, sealed.Data)
 	switch {
 	case !intact:
 		return Record{}, &DamagedError{Thread: c.thread, Namespace: namespace, Err: fmt.Errorf("record %d fails its checksum", sealed.Seq)}

@@ -31,7 +31,7 @@ var scratch = sync.Pool{New: func() any { return new([]byte) }}
 const maxScratch = 1 << 20
 
 // seal encodes e, and fills in its sum and size.
-func seal(namespace string, e *entry) (checkpoint.Record, error) {
+func seal(log header.Log, e *entry) (checkpoint.Record, error) {
 	tag, body := header.Checkpoint, any(e.checkpoint)
 	if e.note != nil {
 		tag, body = header.Note, e.note
@@ -46,13 +46,13 @@ func seal(namespace string, e *entry) (checkpoint.Record, error) {
 	if cap(data) <= maxScratch {
 		*buffer, data = data, append([]byte(nil), data...)
 	}
-	e.sum, e.size = header.Seal(namespace, e.seq, data), len(data)
+	e.sum, e.size = log.Seal(e.seq, data), len(data)
 	return checkpoint.Record{Seq: e.seq, Data: data}, nil
 }
 
 // unseal checks and decodes a record.
-func unseal(namespace string, record checkpoint.Record) (entry, error) {
-	h, intact := header.Open(namespace, record.Seq, record.Data)
+func unseal(log header.Log, record checkpoint.Record) (entry, error) {
+	h, intact := log.Open(record.Seq, record.Data)
 	if !intact {
 		return entry{}, fmt.Errorf("record %d fails its checksum", record.Seq)
 	}
@@ -89,11 +89,11 @@ func unseal(namespace string, record checkpoint.Record) (entry, error) {
 }
 
 // unsealAll decodes consecutive records, and notices a missing one between them.
-func unsealAll(namespace string, records []checkpoint.Record) ([]entry, error) {
+func unsealAll(log header.Log, records []checkpoint.Record) ([]entry, error) {
 	entries := make([]entry, len(records))
 	for i, record := range records {
 		var err error
-		if entries[i], err = unseal(namespace, record); err != nil {
+		if entries[i], err = unseal(log, record); err != nil {
 			return nil, err
 		}
 		if i > 0 && entries[i].previous != entries[i-1].seq {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/deepstep-go/deepstep/checkpoint"
+	"github.com/deepstep-go/deepstep/internal/journal/header"
 )
 
 // Policy reports whether a checkpoint should stay, given how many of its namespace
@@ -176,7 +177,7 @@ func (r *Reader) pruneLog(ctx context.Context, f forest, p *pruner, plan *Prunin
 		plan.Namespaces++
 	} else {
 		edit.Base = bodies[p.head].base()
-		if edit.Records, err = p.reseal(bodies); err != nil {
+		if edit.Records, err = p.reseal(header.For(r.Thread, p.namespace), bodies); err != nil {
 			return err
 		}
 	}
@@ -189,7 +190,7 @@ func (r *Reader) pruneLog(ctx context.Context, f forest, p *pruner, plan *Prunin
 
 // reseal returns the records of the given checkpoints and of the head's notes, with
 // their gaps and chain of checksums.
-func (t *tree) reseal(bodies []*Checkpoint) ([]checkpoint.Record, error) {
+func (t *tree) reseal(log header.Log, bodies []*Checkpoint) ([]checkpoint.Record, error) {
 	var records []checkpoint.Record
 	var previous int64
 	sums := map[int64]uint32{}
@@ -203,7 +204,7 @@ func (t *tree) reseal(bodies []*Checkpoint) ([]checkpoint.Record, error) {
 		default:
 			continue
 		}
-		record, err := seal(t.namespace, &e)
+		record, err := seal(log, &e)
 		if err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/deepstep-go/deepstep/checkpoint"
+	"github.com/deepstep-go/deepstep/internal/journal/header"
 )
 
 // MaxDepth is how deeply subgraphs may nest.
@@ -61,7 +62,7 @@ func (r *Reader) read(ctx context.Context, namespace string, span checkpoint.Spa
 	if err != nil {
 		return log, nil, err
 	}
-	entries, err := unsealAll(namespace, log.Records)
+	entries, err := unsealAll(header.For(r.Thread, namespace), log.Records)
 	if err != nil {
 		return log, nil, r.Damaged(namespace, err)
 	}

@@ -7,12 +7,14 @@ import (
 	"time"
 
 	"github.com/deepstep-go/deepstep/checkpoint"
+	"github.com/deepstep-go/deepstep/internal/journal/header"
 )
 
 // Writer queues the records of one namespace. Note is safe for concurrent use.
 type Writer struct {
 	session   *Session
 	namespace string
+	log       header.Log
 
 	mu    sync.Mutex
 	state *State
@@ -32,7 +34,7 @@ var errReplaced = errors.New("a later attempt has taken over this subgraph")
 // position. That is nil for a namespace without checkpoints. An earlier writer
 // of the namespace can write no more.
 func (s *Session) Write(namespace string, from *Position) *Writer {
-	w := &Writer{session: s, namespace: namespace, state: newState(), queuedIn: -1}
+	w := &Writer{session: s, namespace: namespace, log: header.For(s.Thread, namespace), state: newState(), queuedIn: -1}
 	if from != nil {
 		w.state, w.current, w.sum, w.head, w.last = from.State.clone(), from.Checkpoint, from.sum, from.Head, from.last
 	}
@@ -102,7 +104,7 @@ func (w *Writer) Note(n *Note) error {
 
 // queue replaces the log's records from e's number on with e.
 func (w *Writer) queue(e *entry, base int64) error {
-	record, err := seal(w.namespace, e)
+	record, err := seal(w.log, e)
 	if err != nil {
 		return fmt.Errorf("save thread %q: %w", w.session.Thread, err)
 	}

@@ -37,26 +37,33 @@ func Append(record []byte, tag Tag, word uint32) []byte {
 	return append(binary.BigEndian.AppendUint32(append(record, 0, 0, 0, 0), word), byte(tag))
 }
 
+// Log seals the records of one log. A checksum covers the record's thread, namespace
+// and number too, so that a moved record is noticed.
+type Log uint32
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// For returns the Log of a thread's namespace.
+func For(thread, namespace string) Log {
+	return Log(crc32.Checksum([]byte(thread+"\x00"+namespace), castagnoli))
+}
+
 // Seal stores the checksum of a complete record in its header, and returns it.
-func Seal(namespace string, seq int64, record []byte) uint32 {
-	sum := checksum(namespace, seq, record)
+func (l Log) Seal(seq int64, record []byte) uint32 {
+	sum := l.checksum(seq, record)
 	binary.BigEndian.PutUint32(record, sum)
 	return sum
 }
 
-// Open returns a record's header, unless the record fails its checksum.
-func Open(namespace string, seq int64, record []byte) (_ Header, intact bool) {
+// Open returns a record's header, and whether the record passes its checksum.
+func (l Log) Open(seq int64, record []byte) (_ Header, intact bool) {
 	if len(record) <= Size {
 		return Header{}, false
 	}
 	h := Header{Sum: binary.BigEndian.Uint32(record), Word: binary.BigEndian.Uint32(record[wordAt:]), Tag: Tag(record[tagAt])}
-	return h, h.Sum == checksum(namespace, seq, record)
+	return h, h.Sum == l.checksum(seq, record)
 }
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-// checksum covers a record's place too, so that a moved record is noticed.
-func checksum(namespace string, seq int64, record []byte) uint32 {
-	sum := crc32.Update(uint32(seq), castagnoli, []byte(namespace))
-	return crc32.Update(sum, castagnoli, record[wordAt:])
+func (l Log) checksum(seq int64, record []byte) uint32 {
+	return crc32.Update(uint32(l)^uint32(seq), castagnoli, record[wordAt:])
 }
