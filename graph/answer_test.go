@@ -24,7 +24,7 @@ func TestAnAnswerThatDoesNotFitIsRefused(t *testing.T) {
 		{graph.AnswerTo("unknown", "1")},
 		{graph.AnswerTo(id, "1"), graph.Answer("1")},
 	} {
-		asError[*graph.AnswerError](t, th.refuses(append(opts, graph.With(say("beside")))...))
+		requireIs[*graph.AnswerError](t, th.refuses(append(opts, graph.With(say("beside")))...))
 	}
 	require.ErrorContains(t, th.refuses(graph.Answer("1"), graph.With(graph.Goto("ghost"))), "ghost")
 	require.Equal(t, "q=1", th.finish(graph.Answer("1")))
@@ -128,7 +128,7 @@ func TestAnswersToAnUnsavedSubgraphStandOrFallTogether(t *testing.T) {
 	child := build(t).node("x", asks("x")).node("y", asks("y")).fan(start, "x", "y")
 	th := build(t).around(child.compile(graph.Config{AsSubgraph: graph.Unsaved})).thread()
 	th.invoke(none)
-	asError[*graph.AnswerError](t, th.refuses(th.answer("x", "1"), th.answer("y", "bad"), graph.MaxConcurrency(1)))
+	requireIs[*graph.AnswerError](t, th.refuses(th.answer("x", "1"), th.answer("y", "bad"), graph.MaxConcurrency(1)))
 	require.Equal(t, "x=1 y=2", th.finish(th.answer("x", "1"), th.answer("y", "2")))
 }
 
@@ -136,7 +136,7 @@ func TestOtherTasksWaitUntilTheAnswersAreAccepted(t *testing.T) {
 	b := build(t).node("a", flaky(1, returns(say("a")))).node("b", asks("b")).fan(start, "a", "b")
 	th := b.thread()
 	_ = th.invokeErr()
-	asError[*graph.AnswerError](t, th.refuses(graph.Answer("bad")))
+	requireIs[*graph.AnswerError](t, th.refuses(graph.Answer("bad")))
 	require.Equal(t, 1, b.runs()["a"])
 	require.Equal(t, "a b=1", th.finish(graph.Answer("1")))
 }

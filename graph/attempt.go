@@ -30,6 +30,8 @@ type attempt struct {
 	closed   bool
 	writes   []write
 	oneWrite [1]write
+	// readings holds the last read of each channel, once there are many writes.
+	readings map[int]reading
 	// signals is nil until the attempt has any.
 	signals *signals
 }
@@ -90,23 +92,33 @@ func (s *scope) ReadChannel(def *channel.Def) (any, error) {
 	return def.Kind.Value(cell), nil
 }
 
-// cell returns a channel with the attempt's writes applied, folding only those
-// that are new since the last read. The caller holds the lock.
+// reading is a channel's cell after an attempt's first writes.
+type reading struct {
+	cell   any
+	writes int
+}
+
+// fewWrites is how many an attempt can go over again faster than remember.
+const fewWrites = 16
+
+// cell returns a channel with the attempt's writes applied. The caller holds the lock.
 func (a *attempt) cell(index int) (cell any, err error) {
-	cell, next := a.run.cells[index], 0
-	for i := len(a.writes) - 1; i >= 0; i-- {
-		if w := &a.writes[i]; w.index == index && w.seen {
-			cell, next = w.to, i+1
-			break
-		}
+	last, ok := a.readings[index]
+	if cell = last.cell; !ok {
+		cell = a.run.cells[index]
 	}
-	for i := next; i < len(a.writes); i++ {
+	for i := last.writes; i < len(a.writes); i++ {
 		if w := &a.writes[i]; w.index == index {
 			if cell, err = w.apply(cell); err != nil {
 				return nil, err
 			}
-			w.seen = true
 		}
+	}
+	if len(a.writes) > fewWrites {
+		if a.readings == nil {
+			a.readings = map[int]reading{}
+		}
+		a.readings[index] = reading{cell: cell, writes: len(a.writes)}
 	}
 	return cell, nil
 }

@@ -46,8 +46,11 @@ func (r *run) open(position *journal.Position) error {
 	if position == nil {
 		return nil
 	}
-	if err := r.restoreValues(position); err != nil || !r.config.KeepFinishedWork {
+	if err := r.restoreValues(position); err != nil {
 		return err
+	}
+	if !r.config.KeepFinishedWork {
+		return r.restoreAmendments(position)
 	}
 	if err := r.restorePlan(position); err != nil {
 		return err

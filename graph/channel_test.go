@@ -69,7 +69,7 @@ func TestAConflictLeavesTheHeadReadableAndOnlyTheLaterTaskToRerun(t *testing.T) 
 		return say("b"), nil
 	})
 	th := b.thread()
-	asError[*graph.ConflictError](t, th.invokeErr())
+	requireIs[*graph.ConflictError](t, th.invokeErr())
 	head := th.state()
 	require.Equal(t, "a", head.State.Text)
 	require.Equal(t, "b", words(head.Next))
@@ -195,4 +195,30 @@ func TestAContextIsUselessOnceItsTaskHasEnded(t *testing.T) {
 		_, err = log.Read(ctx)
 		require.Error(t, err)
 	}
+}
+
+func TestARejectedOverwriteDiscardsNothing(t *testing.T) {
+	refusing := state.Reduce("refusing", reducers.Func(func(int, int) (int, error) { return 0, errBoom }))
+	overwrite := returns(graph.Update(log.Overwrite(nil), refusing.Write(1)))
+	th := build(t, refusing).logs("a").node("b", once(overwrite, returns(say("b")))).fan(start, "a", "b").thread()
+	require.ErrorIs(t, th.invokeErr(), errBoom)
+	require.Equal(t, "a", th.log())
+	require.Equal(t, "a b", th.finish())
+}
+
+func TestATaskWithManyWritesStillReadsThemRight(t *testing.T) {
+	build(t).only(func(ctx context.Context, _ S) (graph.Command, error) {
+		for n := 1; n <= 40; n++ {
+			assert.NoError(t, graph.Write(ctx, count.Write(1)))
+			assert.ErrorIs(t, graph.Keep(ctx, "undone", func(ctx context.Context) error {
+				assert.NoError(t, graph.Write(ctx, count.Write(100)))
+				seen, _ := count.Read(ctx)
+				assert.Equal(t, n+100, seen)
+				return errBoom
+			}), errBoom)
+			seen, _ := count.Read(ctx)
+			assert.Equal(t, n, seen)
+		}
+		return none, nil
+	}).run()
 }

@@ -7,11 +7,13 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/reducers"
 	"github.com/deepstep-go/deepstep/state"
 )
 
@@ -147,8 +149,8 @@ func TestAnUnknownThreadReadsEmptyAndCannotBeResumed(t *testing.T) {
 	th := build(t).only(returns(none)).thread()
 	require.Zero(t, th.state().Ref)
 	require.Empty(t, th.history())
-	asError[*checkpoint.NotFoundError](t, th.resumeErr())
-	asError[*checkpoint.NotFoundError](t, th.resumeErr(graph.Answer(1)))
+	requireIs[*checkpoint.NotFoundError](t, th.resumeErr())
+	requireIs[*checkpoint.NotFoundError](t, th.resumeErr(graph.Answer(1)))
 
 	_, err := th.app.Invoke(t.Context(), none)
 	require.ErrorContains(t, err, "needs a thread id")
@@ -183,9 +185,9 @@ func TestOnlyTheHeadShowsPendingWrites(t *testing.T) {
 func TestASecondRunOnAThreadIsBusy(t *testing.T) {
 	var th *thread
 	th = build(t).only(func(context.Context, S) (graph.Command, error) {
-		asError[*checkpoint.BusyError](t, th.invokeErr())
+		requireIs[*checkpoint.BusyError](t, th.invokeErr())
 		_, err := th.app.UpdateState(t.Context(), "t", none)
-		asError[*checkpoint.BusyError](t, err)
+		requireIs[*checkpoint.BusyError](t, err)
 		return say("n"), nil
 	}).thread()
 	require.Equal(t, "n", words(th.invoke(none).State.Log))
@@ -198,6 +200,43 @@ func TestNewInputDropsPendingWorkUnlessAskedToKeepIt(t *testing.T) {
 		stale := th.invoke(none).Interrupts[0].ID
 		th.invoke(say("again"))
 		require.Equal(t, want, th.log())
-		asError[*graph.AnswerError](t, th.refuses(graph.AnswerTo(stale, "1")))
+		requireIs[*graph.AnswerError](t, th.refuses(graph.AnswerTo(stale, "1")))
 	}
+}
+
+func TestAResultIsSavedWhileItsSiblingsRun(t *testing.T) {
+	for _, when := range []graph.Durability{graph.Sync, graph.Async} {
+		synctest.Test(t, func(t *testing.T) {
+			var th *thread
+			th = build(t).logs("a").node("b", afterOthers(func(context.Context, S) (graph.Command, error) {
+				return say("saw " + th.log()), nil
+			})).fan(start, "a", "b").thread(graph.Config{Durability: when})
+			require.Equal(t, "a saw a", words(th.invoke(none).State.Log))
+		})
+	}
+}
+
+func TestChangingAReducerDoesNotRewriteHistory(t *testing.T) {
+	sum := state.Reduce("total", reducers.Sum[int]())
+	product := state.Reduce("total", reducers.Func(func(total, by int) (int, error) { return total * by, nil }))
+	th := build(t, sum).only(returns(graph.Update(sum.Write(3)))).thread()
+	th.invoke(graph.Update(sum.Write(2)))
+	require.Equal(t, 5, read(t, product, th.upgrade(build(t, product).only(returns(none))).state().Values))
+}
+
+func TestNewInputKeepsWhatAResumeWrote(t *testing.T) {
+	th := build(t).only(asks("q")).thread()
+	th.invoke(none)
+	th.resume(graph.With(say("with")))
+	th.invoke(say("again"))
+	require.Equal(t, "with again", th.log())
+}
+
+func TestMetadataKeepsLargeIntegersExact(t *testing.T) {
+	const large = int64(1<<53 + 1)
+	th := build(t).only(returns(none)).thread()
+	th.invoke(none, graph.Metadata(map[string]any{"n": large}))
+	require.Equal(t, `{"n":9007199254740993}`, toJSON(t, th.state().Metadata.Caller))
+	require.Len(t, th.history(graph.Matching(map[string]any{"n": large})), 3)
+	require.Empty(t, th.history(graph.Matching(map[string]any{"n": large - 1})))
 }

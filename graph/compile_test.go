@@ -2,6 +2,7 @@ package graph_test
 
 import (
 	"io"
+	"os/exec"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -80,4 +81,10 @@ func TestDiagramsShowEdgesJoinsAndDestinations(t *testing.T) {
 	dot, err := app.DOT()
 	require.NoError(t, err)
 	require.Regexp(t, `"n1" -> "n2".*dotted`, dot)
+}
+
+func TestTheEngineLinksNoDatabaseProviderOrServer(t *testing.T) {
+	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
+	require.NoError(t, err)
+	require.NotRegexp(t, `runtime/cgo|sqlite|ollama|net/http|deepstep/model`, string(linked))
 }

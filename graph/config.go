@@ -77,6 +77,6 @@ const (
 	// PerThread also keeps the subgraph's state from one call to the next. Two
 	// tasks cannot call it in one step, and it cannot run as a root graph.
 	PerThread
-	// Unsaved saves nothing, so a resume starts the subgraph again.
+	// Unsaved saves nothing, so a resume starts the subgraph again, effects included.
 	Unsaved
 )

@@ -18,8 +18,6 @@ type write struct {
 	// that its task has read back, a list is thus not appended to twice.
 	from, to any
 	folded   bool
-	// seen means that to is what the task itself sees after this write.
-	seen bool
 }
 
 func (w *write) apply(cell any) (any, error) {
@@ -71,29 +69,47 @@ func applyInOrder(cells []any, writes []write) (err error) {
 	return nil
 }
 
-// fold applies the tasks' writes to cells, in order. If it has to reject a task,
-// it reports false and leaves cells unfit for use.
+// fold applies the tasks' writes to cells, in order, and drops those that an
+// overwrite discards. If it has to reject a task, it reports false, and leaves
+// cells unfit for use and the other tasks as they were.
 func fold(cells []any, tasks []task) bool {
-	if len(tasks) > 1 && !resolveConflicts(tasks, len(cells)) {
-		return false
-	}
-	for i := range tasks {
-		if err := applyInOrder(cells, tasks[i].writes); err != nil {
-			tasks[i].reject(err)
+	var setters []*task
+	if len(tasks) > 1 {
+		var ok bool
+		if setters, ok = findSetters(tasks, len(cells)); !ok {
 			return false
 		}
+	}
+	var survivors map[*task][]write
+	for i := range tasks {
+		t := &tasks[i]
+		writes := t.writes
+		discarded := func(w write) bool { return setters[w.index] != nil && setters[w.index] != t }
+		if setters != nil && slices.ContainsFunc(writes, discarded) {
+			if writes = slices.DeleteFunc(slices.Clone(writes), discarded); survivors == nil {
+				survivors = map[*task][]write{}
+			}
+			survivors[t] = writes
+		}
+		if err := applyInOrder(cells, writes); err != nil {
+			t.reject(err)
+			return false
+		}
+	}
+	for t, writes := range survivors {
+		t.writes = writes
 	}
 	return true
 }
 
-// resolveConflicts rejects each task that sets a channel which an earlier one has
-// set. If there is none, it drops the writes that an overwrite discards.
-func resolveConflicts(tasks []task, channels int) bool {
-	setter, overwritten, ok := make([]*task, channels), false, true
+// findSetters returns the task that sets each channel. It rejects each task that
+// sets one which an earlier task has set.
+func findSetters(tasks []task, channels int) (setters []*task, ok bool) {
+	setters, ok = make([]*task, channels), true
 	for i := range tasks {
 		t := &tasks[i]
 		for _, w := range t.writes {
-			if other := setter[w.index]; other != nil && other != t && w.sets() {
+			if other := setters[w.index]; other != nil && w.sets() {
 				t.reject(&ConflictError{Channel: w.Def().Name, Nodes: [2]string{other.node.name, t.node.name}})
 				ok = false
 				break
@@ -101,17 +117,11 @@ func resolveConflicts(tasks []task, channels int) bool {
 		}
 		for _, w := range t.writes {
 			if w.sets() {
-				setter[w.index], overwritten = t, overwritten || w.Overwrites()
+				setters[w.index] = t
 			}
 		}
 	}
-	if ok && overwritten {
-		for i := range tasks {
-			t := &tasks[i]
-			t.writes = slices.DeleteFunc(slices.Clone(t.writes), func(w write) bool { return setter[w.index] != nil && setter[w.index] != t })
-		}
-	}
-	return ok
+	return setters, ok
 }
 
 // sets reports whether the write replaces the channel's value.

@@ -128,6 +128,11 @@ func asError[E error](t *testing.T, err error) E {
 	return target
 }
 
+func requireIs[E error](t *testing.T, err error) {
+	t.Helper()
+	require.ErrorAs(t, err, new(E))
+}
+
 // tally counts named events.
 type tally struct {
 	mu     sync.Mutex

@@ -52,7 +52,7 @@ func TestEachQuestionOfATaskHasItsOwnStableID(t *testing.T) {
 	require.Equal(t, second, th.resume().Interrupts, "an answer is not used twice")
 	require.Equal(t, second, th.state().Interrupts)
 	require.Equal(t, "n", words(th.state().Next))
-	asError[*graph.AnswerError](t, th.refuses(graph.AnswerTo(first[0].ID, "1")))
+	requireIs[*graph.AnswerError](t, th.refuses(graph.AnswerTo(first[0].ID, "1")))
 	require.Equal(t, "one=1 two=2", th.finish(graph.Answer("2")))
 }
 
@@ -143,4 +143,14 @@ func TestAResumesGotoStillDefersAndStaysOutOfHistory(t *testing.T) {
 	th.resume(graph.With(graph.Goto("late", "a")))
 	require.Equal(t, "n", words(th.history()[0].Next))
 	require.Equal(t, "a q=1 late", th.finish(graph.Answer("1")))
+}
+
+func TestAQuestionThatIsNoLongerAskedIsNoLongerOpen(t *testing.T) {
+	b := build(t).only(once(asks("q"), returns(say("n"))))
+	b.AddRouter("n", flaky(1, returns(none)))
+	th := b.thread()
+	th.invoke(none)
+	require.ErrorIs(t, th.resumeErr(), errBoom)
+	require.Empty(t, th.state().Interrupts)
+	require.Equal(t, "n", th.finish())
 }

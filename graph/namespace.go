@@ -18,19 +18,6 @@ func (s *scope) qualifier() string {
 	return strings.TrimPrefix(s.path+"@"+strconv.Itoa(n), "@")
 }
 
-// callerOf returns a subgraph's namespace without its qualifier.
-func callerOf(namespace string) string {
-	cut := strings.LastIndexByte(namespace, '|')
-	if cut < 0 {
-		return namespace
-	}
-	last := namespace[cut+1:]
-	if _, err := strconv.Atoi(last); err == nil || (strings.HasPrefix(last, "/") && !strings.Contains(last, ":")) {
-		return namespace[:cut]
-	}
-	return namespace
-}
-
 func withoutTaskIDs(namespace stream.Namespace) stream.Namespace {
 	bare := make(stream.Namespace, len(namespace))
 	for i, segment := range namespace {

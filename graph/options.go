@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/deepstep-go/deepstep/internal/jsonvalue"
 	"github.com/deepstep-go/deepstep/state"
 	"github.com/deepstep-go/deepstep/stream"
 )
@@ -177,12 +178,8 @@ func Metadata(values map[string]any) Option {
 
 // mergeJSON adds values to a map in the form that decoding their JSON gives.
 func mergeJSON(into *map[string]any, values map[string]any) error {
-	data, err := json.Marshal(values)
-	if err != nil || len(values) == 0 {
-		return err
-	}
-	var plain map[string]any
-	if err := json.Unmarshal(data, &plain); err != nil {
+	plain, err := jsonvalue.OfObject(values)
+	if err != nil || len(plain) == 0 {
 		return err
 	}
 	if *into == nil {

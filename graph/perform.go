@@ -25,6 +25,9 @@ func (r *run) perform(ctx context.Context, t *task, alone bool) error {
 		} else if err = r.escalate(ctx, t, err); err != nil {
 			return err
 		}
+		if t.progress != nil {
+			t.progress.ask(nil) // the node has ended without the answers
+		}
 	}
 	if t.phase == phaseHandle {
 		return r.runHandler(ctx, t)

@@ -36,7 +36,7 @@ type RetryPolicy struct {
 
 // Retry tries a node again after an error, under the first policy that matches it.
 // With no argument it uses the zero RetryPolicy. Pauses and cancellations are never
-// retried. A subgraph starts afresh on each attempt.
+// retried. A subgraph starts afresh on each attempt, and its effects run again.
 func Retry(policies ...RetryPolicy) NodeOption {
 	if len(policies) == 0 {
 		policies = []RetryPolicy{{}}

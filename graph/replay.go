@@ -169,7 +169,7 @@ func (t traveller) voidLaterCalls(ctx context.Context, namespace string) error {
 	}
 	var began int64
 	for _, sibling := range namespaces {
-		if sibling == namespace || callerOf(sibling) != callerOf(namespace) {
+		if sibling == namespace || journal.CallerOf(sibling) != journal.CallerOf(namespace) {
 			continue
 		}
 		if began == 0 {

@@ -141,6 +141,20 @@ func (r *run) restorePlan(position *journal.Position) error {
 	return nil
 }
 
+// restoreAmendments applies only the writes that resumes brought. They are the
+// caller's, so they stay when the step's own work is dropped.
+func (r *run) restoreAmendments(position *journal.Position) error {
+	for _, note := range position.Notes {
+		if note.Kind == journal.Amended {
+			note.Routes = nil
+			if err := r.restoreNote(&note); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (r *run) restoreNote(note *journal.Note) error {
 	writes, err := r.decodeWrites(note.Writes)
 	if err != nil {

@@ -101,7 +101,7 @@ func (s *scope) within(outer *scope) bool {
 
 // add appends a write made in s to the attempt's. The caller holds the lock.
 func (s *scope) add(w write) {
-	w.scope, w.seen = s, false
+	w.scope = s
 	s.attempt.writes = append(s.attempt.writes, w)
 	for ; s.parent != nil; s = s.parent {
 		s.contents().writes = append(s.contents().writes, w)
@@ -110,22 +110,12 @@ func (s *scope) add(w write) {
 
 // dropWrites takes back what was written inside s. The caller holds the lock.
 func (s *scope) dropWrites() {
-	a, left := s.attempt, len(s.contents().writes)
-	if left == 0 {
+	if len(s.contents().writes) == 0 {
 		return
 	}
+	a := s.attempt
 	inside := func(w write) bool { return w.scope.within(s) }
-	from := len(a.writes)
-	for ; left > 0 && from > 0; from-- {
-		if inside(a.writes[from-1]) {
-			left--
-		}
-	}
-	rest := slices.DeleteFunc(a.writes[from:], inside)
-	for i := range rest {
-		rest[i].seen = false
-	}
-	a.writes = a.writes[:from+len(rest)]
+	a.writes, a.readings = slices.DeleteFunc(a.writes, inside), nil
 	for outer := s; outer.parent != nil; outer = outer.parent {
 		outer.held.writes = slices.DeleteFunc(outer.held.writes, inside)
 	}

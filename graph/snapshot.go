@@ -3,12 +3,12 @@ package graph
 import (
 	"context"
 	"iter"
-	"reflect"
 	"strings"
 	"time"
 
 	"github.com/deepstep-go/deepstep/internal/channel"
 	"github.com/deepstep-go/deepstep/internal/journal"
+	"github.com/deepstep-go/deepstep/internal/jsonvalue"
 	"github.com/deepstep-go/deepstep/state"
 	"github.com/deepstep-go/deepstep/stream"
 )
@@ -127,7 +127,7 @@ func matches(position *journal.Position, filter map[string]any) bool {
 		case "step":
 			actual, ok = float64(position.Step), true
 		}
-		if !ok || !reflect.DeepEqual(actual, wanted) {
+		if !ok || !jsonvalue.Equal(actual, wanted) {
 			return false
 		}
 	}
@@ -211,12 +211,11 @@ func (in *inspector[S]) addChildren(ctx context.Context, namespace string, t *Ta
 		}
 		in.children = map[string][]string{}
 		for _, child := range namespaces {
-			in.children[callerOf(child)] = append(in.children[callerOf(child)], child)
+			in.children[journal.CallerOf(child)] = append(in.children[journal.CallerOf(child)], child)
 		}
 	}
-	own := strings.TrimPrefix(namespace+"|"+t.Name+":"+t.ID, "|")
-	perThread := withoutTaskIDs(strings.Split(own, "|")).String()
-	for _, child := range join(in.children[own], in.children[perThread]) {
+	callers := journal.TaskNamespaces(namespace, t.Name, t.ID)
+	for _, child := range join(in.children[callers[0]], in.children[callers[1]]) {
 		t.Children = append(t.Children, state.Ref{Thread: in.reader.Thread, Namespace: child})
 		if !nested {
 			continue

@@ -195,7 +195,7 @@ func TestALimitAllowsExactlyThatManyStepsInEachCall(t *testing.T) {
 	th := b.thread(graph.Config{RecursionLimit: 2})
 	require.Equal(t, 2, asError[*graph.RecursionError](t, th.invokeErr()).Limit)
 	require.Equal(t, "a b", th.log())
-	asError[*graph.RecursionError](t, th.resumeErr())
+	requireIs[*graph.RecursionError](t, th.resumeErr())
 	require.Equal(t, "a b c d", th.log())
 	require.Equal(t, "a b c d e", th.finish())
 	require.ErrorContains(t, th.invokeErr(graph.RecursionLimit(0)), "less than 1")
@@ -204,7 +204,7 @@ func TestALimitAllowsExactlyThatManyStepsInEachCall(t *testing.T) {
 func TestAnEndlessLoopStopsAtTheDefaultLimit(t *testing.T) {
 	b := build(t).only(returns(none)).path("n", "n")
 	_, err := b.try()
-	asError[*graph.RecursionError](t, err)
+	requireIs[*graph.RecursionError](t, err)
 	require.Equal(t, runs{"n": 9999}, b.runs())
 }
 
@@ -218,7 +218,7 @@ func TestRemainingStepsCountDownInEachGraph(t *testing.T) {
 	require.Equal(t, "2 1 0 1", b.run(graph.RecursionLimit(3)))
 
 	_, err := b.try(graph.RecursionLimit(2))
-	asError[*graph.RecursionError](t, err)
+	requireIs[*graph.RecursionError](t, err)
 	require.Equal(t, "sub", asError[*graph.NodeError](t, err).Node)
 }
 

@@ -164,7 +164,8 @@ func TestChunksOfTwinSubgraphsSayWhoseTheyAre(t *testing.T) {
 func TestASlowConsumerSlowsTheRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := abc(t)
-		for event := range b.compile().Stream(t.Context(), none) {
+		for event, err := range b.compile().Stream(t.Context(), none) {
+			require.NoError(t, err)
 			synctest.Wait()
 			require.Len(t, b.runs(), event.Step)
 		}
@@ -182,7 +183,8 @@ func TestLeavingAStreamStopsTheRunAndLeavesItResumable(t *testing.T) {
 		}
 		child := build(t).logs("a").node("b", once(chatter, returns(say("b")))).node("c", once(chatter, returns(say("c"))))
 		th := build(t).around(child.path(start, "a").fan("a", "b", "c").compile()).thread()
-		for range th.app.Stream(t.Context(), none, graph.Thread("t"), graph.Modes(stream.Custom), graph.Subgraphs()) {
+		for _, err := range th.app.Stream(t.Context(), none, graph.Thread("t"), graph.Modes(stream.Custom), graph.Subgraphs()) {
+			require.NoError(t, err)
 			break
 		}
 		require.Equal(t, checkpoint.Stopped, th.status())
@@ -194,7 +196,8 @@ func TestLeavingAStreamStopsTheRunAndLeavesItResumable(t *testing.T) {
 func TestAConsumersPanicStopsTheRunAndKeepsWhatItSaw(t *testing.T) {
 	th := abc(t).thread()
 	require.PanicsWithValue(t, "oops", func() {
-		for range th.app.Stream(t.Context(), none, graph.Thread("t")) {
+		for _, err := range th.app.Stream(t.Context(), none, graph.Thread("t")) {
+			require.NoError(t, err)
 			panic("oops")
 		}
 	})

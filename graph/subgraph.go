@@ -232,9 +232,9 @@ func (r *run) inherit(shared []sharedChannel) error {
 		}
 		s.initial, s.known = r.cells[s.child], true
 	}
-	r.extra = append(references, slices.DeleteFunc(r.extra, func(c journal.Change) bool {
+	r.extra = slices.Concat(references, slices.DeleteFunc(r.extra, func(c journal.Change) bool {
 		return slices.ContainsFunc(references, func(reference journal.Change) bool { return reference.Channel == c.Channel })
-	})...)
+	}))
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/reducers"
 	"github.com/deepstep-go/deepstep/state"
+	"github.com/deepstep-go/deepstep/store"
 )
 
 // child addresses the first subgraph of the first unfinished task that has one.
@@ -214,4 +215,15 @@ func TestASubgraphWhoseInputWasLostInACrashBeginsAgain(t *testing.T) {
 	require.NoError(t, lease.Commit(t.Context(), checkpoint.Batch{Edits: []checkpoint.Edit{{Namespace: namespace, From: 1, Base: 1, Records: first}}}))
 	require.NoError(t, lease.Release(t.Context(), checkpoint.Stopped))
 	require.Equal(t, "in a", th.finish())
+}
+
+func TestASubgraphUsesItsParentsStore(t *testing.T) {
+	shared := store.NewMemory()
+	child := build(t).only(func(ctx context.Context, _ S) (graph.Command, error) {
+		found, err := graph.Store(ctx)
+		return say(fmt.Sprint(found == shared)), err
+	})
+	require.Equal(t, "true", logOf(t, build(t).around(child.compile()).compile(graph.Config{Store: shared}), none))
+	_, err := child.try()
+	require.ErrorContains(t, err, "Config.Store")
 }

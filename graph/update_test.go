@@ -56,7 +56,7 @@ func TestABulkUpdateSavesEveryStepOrNone(t *testing.T) {
 	steps := [][]graph.NodeUpdate{{{Node: start}}, {{Node: "b", Command: say("1")}, {Node: "a", Command: say("2")}}}
 	conflict := []graph.NodeUpdate{{Node: "a", Command: setText("a")}, {Node: "b", Command: setText("b")}}
 	_, err := th.app.UpdateSteps(t.Context(), "t", append(steps, conflict))
-	asError[*graph.ConflictError](t, err)
+	requireIs[*graph.ConflictError](t, err)
 	require.Empty(t, th.records())
 
 	_, err = th.app.UpdateSteps(t.Context(), "t", steps)
@@ -133,7 +133,7 @@ func TestAReplayForksAndAsksAgain(t *testing.T) {
 	require.Equal(t, []string{"2 fork b sub"}, outline(th.history(graph.Limit(1))))
 	require.Equal(t, "a b c1 q=1", th.finish(graph.Answer("1")))
 
-	asError[*graph.AnswerError](t, th.refuses(th.before("b sub"), graph.Answer("2")))
+	requireIs[*graph.AnswerError](t, th.refuses(th.before("b sub"), graph.Answer("2")))
 	require.True(t, th.resume(th.before("b sub")).Paused)
 	require.Equal(t, "a b c1 q=2", th.finish(graph.Answer("2")))
 	require.Equal(t, runs{"a": 1, "b": 3}, b.runs())
