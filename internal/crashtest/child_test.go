@@ -30,6 +30,8 @@ type orders struct {
 
 	// Input makes it start one run with that input, and not wait if the thread is busy.
 	Input string
+	// Hasty makes it give up if the thread is busy.
+	Hasty bool
 	// OneCall makes it stop after the next call.
 	OneCall bool
 
@@ -125,7 +127,7 @@ func (c *child) run(ctx context.Context) (err error) {
 func (c *child) around(method string, call func() error) error {
 	c.log(event{Kind: entered, Name: method})
 	err := call()
-	for c.Input == "" && describe(err) == busy {
+	for c.Input == "" && !c.Hasty && describe(err) == busy {
 		time.Sleep(200 * time.Millisecond)
 		err = call()
 	}

@@ -40,7 +40,7 @@ func TestFrozenHolderIsFencedOut(t *testing.T) {
 	t.Parallel()
 	together(t, 0, rounds(), func(t *testing.T, w workload) {
 		tr := newTrial(t, w)
-		sleeper := tr.hold(orders{}, earlyCommit(t))
+		sleeper := tr.hold(orders{Hasty: true}, earlyCommit(t))
 		// With the lock ours, it cannot freeze in the midst of renewing its lease.
 		unlock := tr.lock(time.Minute)
 		require.NotNil(t, unlock)

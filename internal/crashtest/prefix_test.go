@@ -15,7 +15,11 @@ import (
 // kills find only by luck: records that belong together in separate commits.
 func TestEveryCommitCanBeTheLast(t *testing.T) {
 	t.Parallel()
-	for n := range rounds() {
+	workloads := 1
+	if *exhaustive {
+		workloads = rounds()
+	}
+	for n := range workloads {
 		w := nthWorkload(n)
 		w.Shape = "crowd"
 		t.Run(w.String(), func(t *testing.T) {
