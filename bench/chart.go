@@ -83,8 +83,9 @@ func chart(verdicts []verdict) string {
 	fmt.Fprintf(&b, `<title>%s</title><text x="4" y="16" font-size="14" font-weight="600">%[1]s</text>`+"\n", title)
 	for power := scale.low; power <= scale.high; power++ {
 		seconds := math.Pow(10, power)
-		fmt.Fprintf(&b, `<path d="M%.1f %dV%d" stroke="%s" opacity=".2"/><text x="%[1].1f" y="%[5]d" text-anchor="middle">%[6]s</text>`+"\n",
-			scale.x(seconds), plotTop, y, ink, plotTop-8, quantity(work.Wall, seconds))
+		x := scale.x(seconds)
+		fmt.Fprintf(&b, `<path d="M%.1f %dV%d" stroke="%s" opacity=".2"/>`, x, plotTop, y, ink)
+		fmt.Fprintf(&b, `<text x="%.1f" y="%d" text-anchor="middle">%s</text>`+"\n", x, plotTop-8, quantity(work.Wall, seconds))
 	}
 	return b.String() + body.String() + "</svg>\n"
 }

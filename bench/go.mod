@@ -50,3 +50,5 @@ require (
 	github.com/stretchr/testify v1.12.1
 	golang.org/x/sync v0.25.0
 )
+
+ignore node_modules
