@@ -24,10 +24,10 @@ import (
 type Approval struct {
 	// Decisions limits what may be decided. Nil allows all four.
 	Decisions []DecisionType
-	// When, unless nil, selects the calls to review. It sees the arguments as the
-	// model wrote them, may be asked more than once, and must then agree with itself.
+	// When, unless nil, selects the calls to review. It sees the arguments repaired,
+	// as the tool will. It may be asked more than once, and must agree with itself.
 	When func(ctx context.Context, call model.ToolCall) bool
-	// Describe, unless nil, words the request for the reviewer.
+	// Describe, unless nil, words the request for the reviewer, from the same arguments.
 	Describe func(call model.ToolCall) string
 	// ArgsSchema is passed on to the reviewer's interface.
 	ArgsSchema json.RawMessage
@@ -63,7 +63,21 @@ func (a *agent) gate(gates map[string]Approval) (problems error) {
 // refuse needs none.
 func (a *agent) gated(ctx context.Context, call model.ToolCall, t *tool.Tool) bool {
 	gate, ok := a.gates[call.Name]
-	return ok && call.MalformedArgs == "" && t != nil && t.Validate(call.Args) == nil && (gate.When == nil || gate.When(ctx, call))
+	if !ok || t == nil || call.MalformedArgs != "" || t.Validate(call.Args) != nil {
+		return false
+	}
+	return gate.When == nil || gate.When(ctx, asReceived(ctx, call, t))
+}
+
+// asReceived returns a valid call with the arguments that t's function would get.
+// Otherwise "500" would slip past a check on the number 500.
+func asReceived(ctx context.Context, call model.ToolCall, t *tool.Tool) model.ToolCall {
+	echo := tool.FromSchema(t.Spec(), func(_ context.Context, args json.RawMessage) (model.Content, error) {
+		call.Args = args
+		return nil, nil
+	})
+	_, _ = echo.Call(ctx, call) // it refuses only what t does
+	return call
 }
 
 // seal identifies exactly what was approved.
@@ -108,7 +122,7 @@ func (a *agent) review(ctx context.Context) (approved map[string]string, _ error
 		}
 		if action := decisions[i].EditedAction; action != nil {
 			call.Name, call.Args, edited = action.Name, action.Args, true
-			reply.ToolCalls[slices.IndexFunc(reply.ToolCalls, func(c model.ToolCall) bool { return c.ID == call.ID })] = call
+			reply.ToolCalls[indexOfCall(reply.ToolCalls, call.ID)] = call
 		}
 		approved[call.ID] = seal(call)
 	}
@@ -144,8 +158,11 @@ func (a *agent) enforce(ctx context.Context, call ToolCall) (_ model.Message, de
 	// Parallel tasks cannot all rewrite the reply, so the result tells of the edit.
 	running.Name, running.Args = action.Name, action.Args
 	content, err := a.toolNamed(action.Name, call.Tool).Call(ctx, running)
-	notice := model.Text(fmt.Sprintf("A person changed this call to %s %s.\n", action.Name, action.Args))
-	return model.ToolResult(running, append(notice, content...)), true, err
+	notice := fmt.Sprintf("A person changed this call to %s %s.\n", action.Name, action.Args)
+	if err != nil {
+		return model.Message{}, true, fmt.Errorf("%s%w", notice, err)
+	}
+	return model.ToolResult(running, append(model.Text(notice), content...)), true, nil
 }
 
 func (a *agent) toolNamed(name string, supplied *tool.Tool) *tool.Tool {
@@ -153,84 +170,4 @@ func (a *agent) toolNamed(name string, supplied *tool.Tool) *tool.Tool {
 		return supplied
 	}
 	return a.tools[name]
-}
-
-// ask interrupts for one decision on each call. supplied is a tool from a wrapper.
-func (a *agent) ask(ctx context.Context, calls []model.ToolCall, supplied *tool.Tool) ([]Decision, error) {
-	if info, _ := graph.Info(ctx); info.Thread == "" {
-		return nil, tool.Fatal(graph.Permanent(fmt.Errorf("%s needs approval, but nobody could resume the run: %w", calls[0].Name, graph.ErrNoCheckpointer)))
-	}
-	var request ApprovalRequest
-	var seals []string
-	for _, call := range calls {
-		gate := a.gates[call.Name]
-		description := fmt.Sprintf("The agent wants to call %s.", call.Name)
-		if gate.Describe != nil {
-			description = gate.Describe(call)
-		}
-		request.Actions = append(request.Actions, ActionRequest{Action{call.Name, call.Args}, description})
-		request.Reviews = append(request.Reviews, ReviewConfig{call.Name, gate.Decisions, gate.ArgsSchema})
-		seals = append(seals, seal(call))
-	}
-	check := func(answer ApprovalAnswer) error {
-		if len(answer.Decisions) != len(calls) {
-			return fmt.Errorf("%d calls wait for a decision, but %d decisions came: send one for each, in order", len(calls), len(answer.Decisions))
-		}
-		for i, decision := range answer.Decisions {
-			if err := a.checkDecision(decision, calls[i], supplied); err != nil {
-				return fmt.Errorf("decision %d, on %s: %w", i+1, calls[i].Name, err)
-			}
-		}
-		return nil
-	}
-	// The scope gives the question an id that depends on the calls. So if they have
-	// changed since it was asked, the old answer does not apply and it is asked anew.
-	answer, err := graph.Effect(ctx, "approval "+seal(model.ToolCall{Args: fmt.Append(nil, seals)}),
-		func(ctx context.Context, _ graph.Attempt) (ApprovalAnswer, error) {
-			return graph.Interrupt(ctx, request, check)
-		})
-	if err != nil && !errors.Is(err, graph.ErrPaused) {
-		err = tool.Fatal(err)
-	}
-	return answer.Decisions, err
-}
-
-func (a *agent) checkDecision(d Decision, call model.ToolCall, supplied *tool.Tool) error {
-	allowed := a.gates[call.Name].Decisions
-	switch {
-	case !slices.Contains(allowed, d.Type):
-		return fmt.Errorf("%q is not allowed: choose from %q", d.Type, allowed)
-	case (d.Type == DecisionEdit) != (d.EditedAction != nil):
-		return errors.New("edited_action goes with edit, and only with edit")
-	case d.Type == DecisionRespond && d.Message == "":
-		return errors.New("respond needs a message")
-	case d.Message != "" && d.Type != DecisionRespond && d.Type != DecisionReject:
-		return errors.New("a message goes with reject or respond only")
-	case d.Type != DecisionEdit:
-		return nil
-	}
-	t := a.toolNamed(d.EditedAction.Name, supplied)
-	if t == nil {
-		return a.unknownTool(d.EditedAction.Name)
-	}
-	if args := d.EditedAction.Args; len(args) == 0 || args[0] != '{' {
-		return errors.New("edited_action needs args, as an object")
-	}
-	return t.Validate(d.EditedAction.Args)
-}
-
-// result returns the message that stands in for a call which is not to run.
-func (d Decision) result(call model.ToolCall) (_ model.Message, ok bool) {
-	switch d.Type {
-	case DecisionRespond:
-		return model.ToolResult(call, model.Text(d.Message)), true
-	case DecisionReject:
-		text := "A person refused this call, so it did not run. Do not repeat it."
-		if d.Message != "" {
-			text += " Their reason: " + d.Message
-		}
-		return model.ToolError(call, text), true
-	default:
-		return model.Message{}, false
-	}
 }

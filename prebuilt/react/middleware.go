@@ -79,9 +79,11 @@ type ToolHandler func(context.Context, ToolCall) (model.Message, error)
 // ToolCall is a model's call, with the tool that is to answer it.
 type ToolCall struct {
 	model.ToolCall
-	// Tool is nil for a name that the agent does not know. A wrapper may supply one.
+	// Tool is nil for a name that the agent does not know. A wrapper may set it.
 	// If a wrapper changes Name only, the agent's tool of that name runs.
 	Tool *tool.Tool
+	// named is the tool that the model named, which shows whether Tool was changed.
+	named *tool.Tool
 }
 
 // Halts reports whether err must stop the task rather than be retried or shown to the
@@ -142,7 +144,8 @@ func (a *agent) install(list []Middleware) (p parts, problems error) {
 	names := map[string]bool{}
 	for _, m := range list {
 		if m == nil {
-			return p, errors.New("- a middleware is nil: remove it")
+			problems = errors.Join(problems, errors.New("- a middleware is nil: remove it"))
+			continue
 		}
 		if names[m.Name()] {
 			problems = errors.Join(problems, fmt.Errorf("- two middleware are named %q: rename or remove one", m.Name()))

@@ -2,11 +2,10 @@ package react
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/deepstep-go/deepstep/graph"
-	"github.com/deepstep-go/deepstep/internal/ids"
 	"github.com/deepstep-go/deepstep/model"
 )
 
@@ -46,7 +45,7 @@ func (a *agent) reply(ctx context.Context) (jump string, _ error) {
 	if jump, err := a.beforeModel.run(ctx); err != nil || jump != "" {
 		return jump, err
 	}
-	messages, err := Messages.Read(ctx)
+	messages, err := readRepaired(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -54,10 +53,25 @@ func (a *agent) reply(ctx context.Context) (jump string, _ error) {
 	if err != nil {
 		return "", err
 	}
-	if err := graph.Write(ctx, add(a.signed(result.Message))); err != nil {
+	if err := appendReply(ctx, a.signed(result.Message)); err != nil {
 		return "", err
 	}
 	return "", graph.Write(ctx, result.Writes...)
+}
+
+var errReusedID = errors.New("a model wrapper returned a reply with the id of an earlier message: clear its ID")
+
+// appendReply refuses a reply that would take an earlier message's place, as one
+// from a cache might.
+func appendReply(ctx context.Context, reply model.Message) error {
+	if err := graph.Write(ctx, add(reply)); err != nil || reply.ID == "" {
+		return err
+	}
+	messages, err := Messages.Read(ctx)
+	if err == nil && messages[len(messages)-1].ID != reply.ID {
+		return graph.Permanent(errReusedID)
+	}
+	return err
 }
 
 // generate is the innermost ModelHandler.
@@ -78,13 +92,6 @@ func (a *agent) signed(reply model.Message) model.Message {
 	if reply.Role = model.RoleAssistant; reply.Name == "" {
 		reply.Name = a.name
 	}
-	if slices.ContainsFunc(reply.ToolCalls, func(call model.ToolCall) bool { return call.ID == "" }) {
-		reply.ToolCalls = slices.Clone(reply.ToolCalls)
-		for i := range reply.ToolCalls {
-			if call := &reply.ToolCalls[i]; call.ID == "" {
-				call.ID = ids.Random("call_")
-			}
-		}
-	}
+	reply.ToolCalls, _ = withIDs(reply.ToolCalls)
 	return reply
 }

@@ -41,14 +41,17 @@ type State struct {
 // Answer returns what the agent last said since the user last spoke: the text of a
 // reply, or the result of a tool that returned directly.
 func (s State) Answer() string {
-	for i, message := range slices.Backward(s.Messages) {
-		direct := message.Role == model.RoleTool && i == len(s.Messages)-1
-		if text := message.Text(); text != "" && (direct || message.Role == model.RoleAssistant) {
-			return text
-		}
+	trailing := true // no reply follows
+	for _, message := range slices.Backward(s.Messages) {
 		if message.Role == model.RoleUser {
 			break
 		}
+		reply := message.Role == model.RoleAssistant
+		direct := trailing && message.Role == model.RoleTool && message.Status != model.StatusError
+		if text := message.Text(); text != "" && (reply || direct) {
+			return text
+		}
+		trailing = trailing && !reply
 	}
 	return ""
 }

@@ -1,8 +1,10 @@
 package react
 
 import (
+	"context"
 	"slices"
 
+	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/reducers"
 	"github.com/deepstep-go/deepstep/state"
@@ -29,6 +31,24 @@ func repair(messages []model.Message) []state.Write {
 	}
 	// As two writes, since a message that one write removes and adds keeps its place.
 	return []state.Write{add(removals...), add(mended...)}
+}
+
+// readRepaired returns the conversation with its last turn repaired. A jump, a tool
+// or a state update can break that one in mid-run.
+func readRepaired(ctx context.Context) ([]model.Message, error) {
+	messages, err := Messages.Read(ctx)
+	last := lastReply(messages)
+	if err != nil || last < 0 {
+		return messages, err
+	}
+	writes := repair(messages[last:])
+	if len(writes) == 0 {
+		return messages, nil
+	}
+	if err := graph.Write(ctx, writes...); err != nil {
+		return nil, err
+	}
+	return Messages.Read(ctx)
 }
 
 // firstBrokenTurn returns where repair has to start, or len(messages).

@@ -2,11 +2,8 @@ package react
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/deepstep-go/deepstep/graph"
-	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/state"
 )
 
@@ -84,96 +81,20 @@ func (r *router) afterHooks(fallback, end string) func(context.Context, State) (
 		case d.jump == NodeModel:
 			return toModel, nil
 		}
-		if jobs := r.jobs(t.unanswered(), d.approved); len(jobs) > 0 {
-			return r.worker.Send(jobs...), nil
-		}
-		return toModel, nil
+		return r.dispatch(t, d.approved), nil
 	}
 }
 
-// turn is a reply with the messages that follow it.
-type turn struct {
-	reply *model.Message
-	after []model.Message
-}
-
-var noReply model.Message
-
-func lastTurn(messages []model.Message) turn {
-	for i := len(messages) - 1; i >= 0; i-- {
-		if messages[i].Role == model.RoleAssistant {
-			return turn{reply: &messages[i], after: messages[i+1:]}
-		}
+// dispatch starts the turn's unanswered calls, or with none goes to the model.
+func (r *router) dispatch(t turn, approved map[string]string) graph.Command {
+	// A hook or a state update may have written the reply by hand.
+	if calls, changed := withIDs(t.reply.ToolCalls); changed {
+		reply := *t.reply
+		reply.ToolCalls = calls
+		return graph.Update(add(reply)).And(r.dispatch(turn{reply: &reply, after: t.after}, approved))
 	}
-	return turn{reply: &noReply}
-}
-
-// result returns the message that answers the call, or nil.
-func (t turn) result(call model.ToolCall) *model.Message {
-	for i := range t.after {
-		if m := &t.after[i]; m.Role == model.RoleTool && m.ToolCallID == call.ID {
-			return m
-		}
+	if calls := t.unanswered(); len(calls) > 0 {
+		return r.worker.Send(r.jobs(calls, approved)...)
 	}
-	return nil
-}
-
-func (t turn) unanswered() []model.ToolCall {
-	if len(t.after) == 0 {
-		return t.reply.ToolCalls
-	}
-	return slices.DeleteFunc(slices.Clone(t.reply.ToolCalls), func(call model.ToolCall) bool { return t.result(call) != nil })
-}
-
-// toolJob is the input of a tools task: calls of the last reply, to run in order.
-type toolJob struct {
-	Calls []string `json:"calls"`
-	// Approved holds the seals of those that a person has approved.
-	Approved []string `json:"approved,omitempty"`
-}
-
-// jobs gives each call a task of its own, except that calls which clash share one,
-// along with the calls between them, so that results stay in call order.
-func (a *agent) jobs(calls []model.ToolCall, approved map[string]string) []toolJob {
-	jobs := make([]toolJob, 0, len(calls))
-	// starts[j] is the index of the first call of jobs[j].
-	var starts []int
-	var accesses []access
-	for i, call := range calls {
-		job := toolJob{Calls: []string{call.ID}}
-		if seal, ok := approved[call.ID]; ok {
-			job.Approved = []string{seal}
-		}
-		if len(calls) > 1 {
-			var own access
-			if t := a.tools[call.Name]; t != nil {
-				own.resource, own.writes = t.Touches(call.Args)
-			}
-			start := i
-			for clash := slices.IndexFunc(accesses, own.clashes); clash >= 0 && start > clash; {
-				last := len(jobs) - 1
-				job = toolJob{Calls: append(jobs[last].Calls, job.Calls...), Approved: append(jobs[last].Approved, job.Approved...)}
-				start, jobs, starts = starts[last], jobs[:last], starts[:last]
-			}
-			starts, accesses = append(starts, start), append(accesses, own)
-		}
-		jobs = append(jobs, job)
-	}
-	return jobs
-}
-
-// access is what a call touches.
-type access struct {
-	resource string
-	writes   bool
-}
-
-func (a access) clashes(b access) bool {
-	return a.resource != "" && b.resource != "" && (a.writes || b.writes) &&
-		(contains(a.resource, b.resource) || contains(b.resource, a.resource))
-}
-
-func contains(outer, inner string) bool {
-	rest, ok := strings.CutPrefix(inner, strings.TrimSuffix(outer, "/"))
-	return ok && (rest == "" || rest[0] == '/')
+	return graph.Goto(NodeModel)
 }

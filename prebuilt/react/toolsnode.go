@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/deepstep-go/deepstep/graph"
@@ -18,58 +17,64 @@ func (r *router) toolsNode(ctx context.Context, job toolJob) (graph.Command, err
 	if err != nil {
 		return graph.Command{}, err
 	}
-	if job.Approved != nil {
+	if len(r.gates) > 0 {
 		ctx = context.WithValue(ctx, sealsKey{r.agent}, job.Approved)
 	}
-	t, allWorked := lastTurn(messages), true
+	t, anyFailed := lastTurn(messages), false
 	for _, id := range job.Calls {
-		i := slices.IndexFunc(t.reply.ToolCalls, func(call model.ToolCall) bool { return call.ID == id })
-		if i < 0 || t.result(t.reply.ToolCalls[i]) != nil {
-			continue // a state update has withdrawn or answered the call
-		}
-		call, worked := t.reply.ToolCalls[i], false
+		var failed bool
 		if len(job.Calls) == 1 {
-			worked, err = r.answer(ctx, call)
+			failed, err = r.answer(ctx, t, id)
 		} else {
-			// Saved one by one, so that none runs twice if a later one stops the task.
-			worked, err = graph.Effect(ctx, id, func(ctx context.Context, _ graph.Attempt) (bool, error) { return r.answer(ctx, call) })
+			failed, err = r.answerOnce(ctx, t, id)
 		}
 		if err != nil {
 			return graph.Command{}, err
 		}
-		allWorked = allWorked && (worked || r.tools[call.Name] == nil)
+		anyFailed = anyFailed || failed
 	}
 	switch {
 	case !r.anyDirect:
 		return graph.Command{}, nil
-	case allWorked && r.returnsDirect(t):
+	case !anyFailed && r.returnsDirect(t):
 		return graph.Goto(r.end), nil
 	}
 	return graph.Goto(NodeModel), nil
 }
 
-// answer runs a call through the wrappers, and writes its result.
-func (a *agent) answer(ctx context.Context, call model.ToolCall) (worked bool, _ error) {
-	result, err := a.callTool(ctx, ToolCall{ToolCall: call, Tool: a.tools[call.Name]})
+// answerOnce saves the call's work, so that it does not run twice if a later call
+// stops the task. Even a call that has its result comes here, to get back its other
+// writes.
+func (a *agent) answerOnce(ctx context.Context, t turn, id string) (failed bool, _ error) {
+	return graph.Effect(ctx, id, func(ctx context.Context, _ graph.Attempt) (bool, error) { return a.answer(ctx, t, id) })
+}
+
+// answer runs a call through the wrappers, and writes its result. It reports whether
+// a known tool failed.
+func (a *agent) answer(ctx context.Context, t turn, id string) (failed bool, _ error) {
+	i := indexOfCall(t.reply.ToolCalls, id)
+	if i < 0 || t.result(t.reply.ToolCalls[i]) != nil {
+		return false, nil // a state update has withdrawn or answered the call
+	}
+	call := t.reply.ToolCalls[i]
+	known := a.tools[call.Name]
+	result, err := a.callTool(ctx, ToolCall{ToolCall: call, Tool: known, named: known})
 	if Halts(ctx, err) {
 		return false, fmt.Errorf("tool %q: %w", call.Name, err)
 	} else if err != nil {
 		result = model.ToolError(call, "Error: "+err.Error())
 	}
-	// Whatever a wrapper did, this must answer the call that the model made.
-	result.Role, result.ToolCallID, result.Name = model.RoleTool, call.ID, call.Name
+	// Whatever a wrapper did, this must be a new message that answers the model's call.
+	result.ID, result.Role, result.ToolCallID, result.Name = ids.Random("msg_"), model.RoleTool, call.ID, call.Name
 	if result.Status == "" {
 		result.Status = model.StatusSuccess
 	}
-	if result.ID == "" {
-		result.ID = ids.Random("msg_")
-	}
-	return result.Status == model.StatusSuccess, graph.Write(ctx, add(result))
+	return known != nil && result.Status != model.StatusSuccess, graph.Write(ctx, add(result))
 }
 
 // runTool is the innermost ToolHandler.
 func (a *agent) runTool(ctx context.Context, call ToolCall) (model.Message, error) {
-	if call.Tool == nil || (call.Tool.Name() != call.Name && call.Tool == a.tools[call.Tool.Name()]) {
+	if call.Tool == nil || call.Tool == call.named {
 		if call.Tool = a.tools[call.Name]; call.Tool == nil {
 			return model.Message{}, a.unknownTool(call.Name)
 		}

@@ -1,0 +1,92 @@
+package react
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/tool"
+)
+
+// ask interrupts for one decision on each call. supplied is a tool from a wrapper.
+func (a *agent) ask(ctx context.Context, calls []model.ToolCall, supplied *tool.Tool) ([]Decision, error) {
+	if info, _ := graph.Info(ctx); info.Thread == "" {
+		return nil, tool.Fatal(graph.Permanent(fmt.Errorf("%s needs approval, but nobody could resume the run: %w", calls[0].Name, graph.ErrNoCheckpointer)))
+	}
+	var request ApprovalRequest
+	var seals []string
+	for _, call := range calls {
+		gate := a.gates[call.Name]
+		description := fmt.Sprintf("The agent wants to call %s.", call.Name)
+		if gate.Describe != nil {
+			description = gate.Describe(asReceived(ctx, call, a.toolNamed(call.Name, supplied)))
+		}
+		request.Actions = append(request.Actions, ActionRequest{Action{call.Name, call.Args}, description})
+		request.Reviews = append(request.Reviews, ReviewConfig{call.Name, gate.Decisions, gate.ArgsSchema})
+		seals = append(seals, seal(call))
+	}
+	check := func(answer ApprovalAnswer) error {
+		if len(answer.Decisions) != len(calls) {
+			return fmt.Errorf("%d calls wait for a decision, but %d decisions came: send one for each, in order", len(calls), len(answer.Decisions))
+		}
+		for i, decision := range answer.Decisions {
+			if err := a.checkDecision(decision, calls[i], supplied); err != nil {
+				return fmt.Errorf("decision %d, on %s: %w", i+1, calls[i].Name, err)
+			}
+		}
+		return nil
+	}
+	// The scope gives the question an id that depends on the calls. So if they have
+	// changed since it was asked, the old answer does not apply and it is asked anew.
+	answer, err := graph.Effect(ctx, "approval "+seal(model.ToolCall{Args: fmt.Append(nil, seals)}),
+		func(ctx context.Context, _ graph.Attempt) (ApprovalAnswer, error) {
+			return graph.Interrupt(ctx, request, check)
+		})
+	if err != nil && !errors.Is(err, graph.ErrPaused) {
+		err = tool.Fatal(err)
+	}
+	return answer.Decisions, err
+}
+
+func (a *agent) checkDecision(d Decision, call model.ToolCall, supplied *tool.Tool) error {
+	allowed := a.gates[call.Name].Decisions
+	switch {
+	case !slices.Contains(allowed, d.Type):
+		return fmt.Errorf("%q is not allowed: choose from %q", d.Type, allowed)
+	case (d.Type == DecisionEdit) != (d.EditedAction != nil):
+		return errors.New("edited_action goes with edit, and only with edit")
+	case d.Type == DecisionRespond && d.Message == "":
+		return errors.New("respond needs a message")
+	case d.Message != "" && d.Type != DecisionRespond && d.Type != DecisionReject:
+		return errors.New("a message goes with reject or respond only")
+	case d.Type != DecisionEdit:
+		return nil
+	}
+	t := a.toolNamed(d.EditedAction.Name, supplied)
+	if t == nil {
+		return a.unknownTool(d.EditedAction.Name)
+	}
+	if args := d.EditedAction.Args; len(args) == 0 || args[0] != '{' {
+		return errors.New("edited_action needs args, as an object")
+	}
+	return t.Validate(d.EditedAction.Args)
+}
+
+// result returns the message that stands in for a call which is not to run.
+func (d Decision) result(call model.ToolCall) (_ model.Message, ok bool) {
+	switch d.Type {
+	case DecisionRespond:
+		return model.ToolResult(call, model.Text(d.Message)), true
+	case DecisionReject:
+		text := "A person refused this call, so it did not run. Do not repeat it."
+		if d.Message != "" {
+			text += " Their reason: " + d.Message
+		}
+		return model.ToolError(call, text), true
+	default:
+		return model.Message{}, false
+	}
+}
