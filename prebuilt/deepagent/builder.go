@@ -46,11 +46,14 @@ func lenient(gates map[string]react.Approval) map[string]react.Approval {
 
 type builder struct {
 	Config
-	// toolNames gathers the tools of the agent and its declared sub-agents.
-	toolNames map[string]bool
+	// gateable gathers the tools that InterruptOn can reach: those of the agent, and
+	// of the sub-agents that inherit it.
+	gateable map[string]bool
 }
 
-func (b *builder) subAgents(ctx context.Context) (agents []subagent.Agent, _ error) {
+// delegation returns the middleware that offers the sub-agents, if there are any.
+func (b *builder) delegation(ctx context.Context) ([]react.Middleware, error) {
+	var agents []subagent.Agent
 	specs := b.SubAgents
 	if !b.NoGeneralPurpose &&
 		!slices.ContainsFunc(specs, func(s SubAgent) bool { return s.Name == generalPurpose }) &&
@@ -69,7 +72,11 @@ func (b *builder) subAgents(ctx context.Context) (agents []subagent.Agent, _ err
 		}
 		agents = append(agents, subagent.Of(app, spec.Description))
 	}
-	return append(agents, b.CompiledSubAgents...), nil
+	if agents = append(agents, b.CompiledSubAgents...); len(agents) == 0 {
+		return nil, nil
+	}
+	m, err := subagent.Middleware(agents...)
+	return []react.Middleware{m}, err
 }
 
 func (b *builder) subAgent(ctx context.Context, spec SubAgent) (*react.Agent, error) {
@@ -78,9 +85,6 @@ func (b *builder) subAgent(ctx context.Context, spec SubAgent) (*react.Agent, er
 	}
 	if spec.Tools == nil {
 		spec.Tools = b.Tools
-	}
-	if spec.InterruptOn == nil {
-		spec.InterruptOn = lenient(b.InterruptOn)
 	}
 	window, err := windowOf(ctx, spec.Model, spec.Window)
 	if err != nil {
@@ -102,7 +106,8 @@ const filesystemMiddleware = "FilesystemMiddleware"
 // within these bounds.
 const minOutput, maxOutput = 500, 80_000
 
-// build puts the built-in middleware ahead of config's, and builds the agent.
+// build puts the built-in middleware ahead of config's, and builds the agent. With no
+// gates of its own, it gets those of the deep agent.
 func (b *builder) build(config react.Config, window int, more ...react.Middleware) (*react.Agent, error) {
 	files, err := filetools.Middleware(b.Backend, filetools.Config{MaxOutput: min(max(window, minOutput), maxOutput)})
 	if err != nil {
@@ -114,10 +119,14 @@ func (b *builder) build(config react.Config, window int, more ...react.Middlewar
 		// Whichever middleware serves the files, sub-agents need them to pass through.
 		config.Channels = slices.Concat(provider.Channels(), b.Channels)
 	}
-	agent, err := react.New(config)
-	if err != nil {
-		return nil, err
+	if config.InterruptOn == nil {
+		config.InterruptOn = lenient(b.InterruptOn)
+		b.noteGateable(config)
 	}
+	return react.New(config)
+}
+
+func (b *builder) noteGateable(config react.Config) {
 	tools := config.Tools
 	for _, m := range config.Middleware {
 		if provider, ok := m.(react.ToolProvider); ok {
@@ -125,9 +134,10 @@ func (b *builder) build(config react.Config, window int, more ...react.Middlewar
 		}
 	}
 	for _, t := range tools {
-		b.toolNames[t.Name()] = true
+		if t != nil {
+			b.gateable[t.Name()] = true
+		}
 	}
-	return agent, nil
 }
 
 // stack appends the user's middleware, except that one named like a built-in takes

@@ -87,34 +87,25 @@ func New(ctx context.Context, config Config) (*react.Agent, error) {
 	if config.Window, err = windowOf(ctx, config.Model, config.Window); err != nil {
 		return nil, err
 	}
-	b := &builder{Config: config, toolNames: map[string]bool{}}
-
-	agents, err := b.subAgents(ctx)
+	b := &builder{Config: config, gateable: map[string]bool{}}
+	delegation, err := b.delegation(ctx)
 	if err != nil {
 		return nil, err
-	}
-	var delegation []react.Middleware
-	if len(agents) > 0 {
-		m, err := subagent.Middleware(agents...)
-		if err != nil {
-			return nil, err
-		}
-		delegation = append(delegation, m)
 	}
 	agent, err := b.build(react.Config{
 		Model:        config.Model,
 		SystemPrompt: config.SystemPrompt,
 		Tools:        config.Tools,
 		Middleware:   config.Middleware,
-		InterruptOn:  lenient(config.InterruptOn),
 		Graph:        config.Graph,
 	}, config.Window, delegation...)
 	if err != nil {
 		return nil, err
 	}
-	for name, gate := range config.InterruptOn {
-		if !b.toolNames[name] && !gate.Unregistered {
-			return nil, fmt.Errorf("cannot ask approval for %q, which is not a tool: choose from %q", name, slices.Sorted(maps.Keys(b.toolNames)))
+	for _, name := range slices.Sorted(maps.Keys(config.InterruptOn)) {
+		if !b.gateable[name] && !config.InterruptOn[name].Unregistered {
+			return nil, fmt.Errorf("cannot ask approval for %q, which is not a tool of the agent or of a sub-agent that inherits InterruptOn: choose from %q",
+				name, slices.Sorted(maps.Keys(b.gateable)))
 		}
 	}
 	return agent, nil
