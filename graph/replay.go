@@ -41,8 +41,31 @@ func (r *run) rewind(ctx context.Context, c *call, position *journal.Position) (
 		if err := t.fork(ctx, position, ""); err != nil {
 			return nil, err
 		}
+		if position.Namespace == "" {
+			r.thread.replayed = position.Seq
+		}
 	}
 	return r.thread.session.Head(ctx, "")
+}
+
+// openKept opens what a subgraph has kept from earlier calls. A replay goes back
+// past the calls that it repeats, or the subgraph would remember them twice.
+func (r *run) openKept(ctx context.Context, head *journal.Position) error {
+	replayed := r.thread.replayed
+	if replayed == 0 || head == nil || !r.firstClaim {
+		return r.open(head)
+	}
+	for position, err := range r.thread.session.History(ctx, r.path, 0) {
+		if err != nil {
+			return Permanent(err)
+		}
+		if position.State.Frame.Parents[0].Seq < replayed {
+			return r.open(position)
+		}
+	}
+	r.log = r.thread.session.Write(r.path, head)
+	r.log.Restart()
+	return nil
 }
 
 // edit returns a run that continues from position, to save a checkpoint by hand.

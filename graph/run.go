@@ -40,6 +40,8 @@ type run struct {
 	step, taken int
 	// resumed means that the first step was restored rather than made by input.
 	resumed bool
+	// firstClaim means that the root's call has not run this PerThread graph before.
+	firstClaim bool
 	// held means that a static pause stands before the next step.
 	held bool
 

@@ -122,7 +122,7 @@ func (r *run) beginChild(ctx context.Context, c *call, shared []sharedChannel) e
 		r.log = r.thread.session.Write(r.path, position)
 		r.log.Restart()
 	default:
-		if err := r.open(position); err != nil {
+		if err := r.openKept(ctx, position); err != nil {
 			return err
 		}
 	}
@@ -198,7 +198,7 @@ func (r *run) claim() error {
 	if t.claims == nil {
 		t.claims = map[string]claim{}
 	}
-	t.claims[r.path] = mine
+	t.claims[r.path], r.firstClaim = mine, earlier == nil
 	return nil
 }
 

@@ -143,6 +143,24 @@ func TestOnlyAPerThreadSubgraphRemembersEarlierCalls(t *testing.T) {
 	}
 }
 
+func TestAReplayRewindsAPerThreadSubgraph(t *testing.T) {
+	visits := state.Reduce("visits", reducers.Sum[int]())
+	child := build(t, visits).only(func(ctx context.Context, _ S) (graph.Command, error) {
+		n, err := visits.Read(ctx)
+		return say(fmt.Sprint(n)).And(graph.Update(visits.Write(1))), err
+	})
+	th := build(t).around(child.compile(graph.Config{AsSubgraph: graph.PerThread})).thread()
+	var calls []graph.Option
+	for range 3 {
+		th.invoke(say("in"))
+		calls = append(calls, graph.At(th.state().Parent))
+	}
+	require.Equal(t, "in 0 in 1", th.finish(calls[1]))
+	require.Equal(t, "in 0", th.finish(calls[0]))
+	th.invoke(say("in"))
+	require.Equal(t, "in 0 in 1", th.log())
+}
+
 func TestAPerThreadSubgraphRunsNeitherInParallelNorAsARoot(t *testing.T) {
 	child := build(t).only(returns(none)).compile(graph.Config{AsSubgraph: graph.PerThread})
 	_, err := child.Invoke(t.Context(), none)

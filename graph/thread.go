@@ -18,6 +18,8 @@ type thread struct {
 	durability Durability
 	// gate holds the answers of a resume; it is nil if there are none.
 	gate *gate
+	// replayed numbers the root checkpoint that the call replays, if it does.
+	replayed int64
 
 	mu sync.Mutex
 	// claims says who last called each PerThread subgraph, by namespace.
