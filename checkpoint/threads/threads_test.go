@@ -187,7 +187,8 @@ func TestInspect(t *testing.T) {
 		assert.Equal(t, alone, view)
 		assert.Equal(t, views[i:], history(t, saver, view.Ref))
 	}
-	for range threads.History(ctx, saver, root) {
+	for _, err := range threads.History(ctx, saver, root) {
+		require.NoError(t, err)
 		break
 	}
 
