@@ -23,7 +23,7 @@ func (r *run) updateValues(cmd Command) error {
 	}
 	r.settle(writes)
 	for i := range r.tasks {
-		r.tasks[i].pinned = r.taskID(&r.tasks[i])
+		r.tasks[i].pinned = r.taskID(r.tasks[i].identity)
 	}
 	if err := applyInOrder(r.cells, writes); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime/debug"
@@ -16,20 +17,24 @@ import (
 // attempt is one try at a task. User code may outlive it, so whatever that code
 // can reach checks closed first, under mu.
 type attempt struct {
-	root      scope
-	run       *run
-	task      *task
+	root scope
+	run  *run
+	// The task's own facts are copied, since task is for use only while open.
+	task *task
+	node *node
+	identity
+	holder    *holder
 	number    int
 	remaining int
 	// beat, if not nil, tells the idle timer about progress.
 	beat chan struct{}
 	// delivering counts the events from inside the attempt that wait for a consumer.
 	delivering atomic.Int32
+	hasFutures atomic.Bool
 
-	mu       sync.Mutex
-	closed   bool
-	writes   []write
-	oneWrite [1]write
+	mu     sync.Mutex
+	closed bool
+	writes []write
 	// readings holds the last read of each channel, once there are many writes.
 	readings map[int]reading
 	// signals is nil until the attempt has any.
@@ -56,13 +61,10 @@ func (a *attempt) lock() error {
 }
 
 func (r *run) newAttempt(ctx context.Context, t *task, number int, path string) *attempt {
-	a := &t.first
-	if a.run != nil {
-		a = new(attempt)
-	}
-	a.run, a.task, a.number, a.remaining = r, t, number, r.limit-r.taken
-	a.root = scope{Context: ctx, attempt: a, path: path}
-	a.writes = a.oneWrite[:0]
+	a := new(attempt)
+	a.run, a.task, a.node, a.identity, a.holder = r, t, t.node, t.identity, t.holder
+	a.number, a.remaining, a.writes = number, r.limit-r.taken, t.oneWrite[:0]
+	a.root.Context, a.root.attempt, a.root.path = ctx, a, path
 	return a
 }
 
@@ -128,7 +130,7 @@ func (a *attempt) note(n *journal.Note) error {
 	if a.run.log == nil {
 		return nil
 	}
-	n.Task = a.task.place
+	n.Task = a.place
 	return Permanent(a.run.log.Note(n))
 }
 
@@ -140,17 +142,23 @@ func protect[T any](fn func() (T, error)) (result T, err error) {
 
 func catch(err *error) {
 	if value := recover(); value != nil {
-		*err = &PanicError{Value: value, Stack: debug.Stack()}
+		*err = panicError(value)
 	}
 }
 
+func panicError(value any) error { return &PanicError{Value: value, Stack: debug.Stack()} }
+
 // call runs user code in the attempt, and waits for the effects that it started.
-func (a *attempt) call(fn body, input any) (Command, error) {
-	cmd, err := protect(func() (Command, error) { return fn(&a.root, input) })
-	if lost := a.root.awaitFutures(); err == nil {
-		err = lost
-	}
-	return cmd, err
+func (a *attempt) call(fn body, input any) (cmd Command, err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = panicError(value)
+		}
+		if a.hasFutures.Load() {
+			err = cmp.Or(err, a.root.awaitFutures())
+		}
+	}()
+	return fn(&a.root, input)
 }
 
 // accept adds the result of a call to the attempt, and returns routes with the

@@ -98,8 +98,8 @@ func (h *holder) wait() {
 		if b.absent.Add(-1) == 0 {
 			if caller := b.run.caller(); caller == nil {
 				b.run.thread.gate.decide(b.run.thread)
-			} else if caller.task.holder != nil {
-				b.postponed = !caller.task.holder.arrive()
+			} else if caller.holder != nil {
+				b.postponed = !caller.holder.arrive()
 			}
 			close(b.settled)
 		}

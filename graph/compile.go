@@ -19,6 +19,7 @@ func (g *StateGraph[S]) Compile(config Config) (*App[S], error) {
 	c := compiler{program: &program{config: config}}
 	c.compileChannels(&g.blueprint)
 	c.bindView(reflect.TypeFor[S]())
+	c.view.copy = func(to, from any) { *to.(*S) = *from.(*S) }
 	c.compileNodes(g.nodes)
 	c.compileEdges(g.edges)
 	c.compileRouters(g.routers)

@@ -79,9 +79,9 @@ func Info(ctx context.Context) (TaskInfo, bool) {
 	return TaskInfo{
 		Thread:         r.thread.id,
 		Namespace:      r.namespace,
-		Node:           a.task.node.name,
-		ID:             r.taskID(a.task),
-		Step:           a.task.step,
+		Node:           a.node.name,
+		ID:             r.taskID(a.identity),
+		Step:           a.step,
 		RemainingSteps: a.remaining,
 		Attempt:        a.number,
 	}, true

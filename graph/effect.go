@@ -55,7 +55,7 @@ func runEffect[T any](s *scope, done *kept, name string, fn func(context.Context
 			return result, mistake("the result of effect %q cannot be saved: %w", name, err)
 		}
 	}
-	attempt := Attempt{Key: ids.Derived(a.run.thread.id + "\x00" + a.run.taskID(a.task) + s.path)}
+	attempt := Attempt{Key: ids.Derived(a.run.thread.id + "\x00" + a.run.taskID(a.identity) + s.path)}
 	if err := a.saveProgress(func(p *progress) error {
 		if attempt.Uncertain = p.start(s.path); attempt.Uncertain {
 			return nil // its start is saved already
@@ -138,6 +138,7 @@ func Go[T any](ctx context.Context, name string, fn func(context.Context, Attemp
 		close(f.done)
 		return f
 	}
+	s.attempt.hasFutures.Store(true)
 	owner := s.parent
 	for owner.ended && owner.parent != nil {
 		owner = owner.parent

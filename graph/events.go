@@ -28,18 +28,21 @@ func (r *run) emit(t *task, mode modeSet, data any) {
 
 // send delivers events about a task, or about the run if t is nil.
 func (r *run) send(t *task, events []event) {
+	if t == nil {
+		r.sendAs("", r.step, events)
+	} else {
+		r.sendAs(t.node.name, t.step, events)
+	}
+}
+
+func (r *run) sendAs(node string, step int, events []event) {
 	if len(events) == 0 || r.caller().abandoned() {
 		return
 	}
 	r.caller().holdUp(1)
 	defer r.caller().holdUp(-1)
 	for _, e := range events {
-		out := stream.Event{Mode: e.mode.mode(), Namespace: r.namespace, Graph: r.config.Name, Cause: r.cause, Data: e.data}
-		if t != nil {
-			out.Node, out.Step = t.node.name, t.step
-		} else {
-			out.Step = r.step
-		}
+		out := stream.Event{Mode: e.mode.mode(), Namespace: r.namespace, Graph: r.config.Name, Cause: r.cause, Node: node, Step: step, Data: e.data}
 		for _, s := range r.sinks {
 			if s.modes&e.mode != 0 && (e.mode != modeMessages || s.admit(e.message, e.whole)) {
 				s.deliver(out)
@@ -82,7 +85,7 @@ func (r *run) emitStarts() {
 	values := state.Values(r.values())
 	for i := range r.tasks {
 		if t := &r.tasks[i]; t.phase != phaseDone {
-			start := stream.TaskStart{ID: r.taskID(t), Name: t.node.name, Input: values, Triggers: slices.Compact(slices.Sorted(slices.Values(t.triggers)))}
+			start := stream.TaskStart{ID: r.taskID(t.identity), Name: t.node.name, Input: values, Triggers: slices.Compact(slices.Sorted(slices.Values(t.triggers)))}
 			if t.input != nil {
 				start.Input = pointee(t.input)
 			}
@@ -120,7 +123,7 @@ func (r *run) describe(t *task) (events []event) {
 		}
 	}
 	if r.modes&taskModes != 0 && t.node != r.start {
-		end.ID = r.taskID(t)
+		end.ID = r.taskID(t.identity)
 		events = r.traced(events, modeTasks, "task_result", t.step, end)
 	}
 	return events
@@ -174,7 +177,7 @@ func (r *run) emitCheckpoint() {
 	c.Ref, c.Parent, c.Metadata = r.address(r.log.Frame())
 	for i := range r.tasks {
 		t := &r.tasks[i]
-		c.Next, c.Tasks = append(c.Next, t.node.name), append(c.Tasks, stream.TaskRef{ID: r.taskID(t), Name: t.node.name})
+		c.Next, c.Tasks = append(c.Next, t.node.name), append(c.Tasks, stream.TaskRef{ID: r.taskID(t.identity), Name: t.node.name})
 	}
 	r.send(nil, r.traced(nil, modeCheckpoints, "checkpoint", r.step, c))
 }
@@ -207,5 +210,5 @@ func (s *scope) emit(e event) {
 	a.mu.Unlock()
 	a.holdUp(1)
 	defer a.holdUp(-1)
-	a.run.send(a.task, []event{e})
+	a.run.sendAs(a.node.name, a.step, []event{e})
 }

@@ -21,15 +21,19 @@ type write struct {
 }
 
 func (w *write) apply(cell any) (any, error) {
-	if w.folded && w.from == cell {
-		return w.to, nil
+	if !w.folded || w.from != cell {
+		next, err := w.reduce(cell)
+		if err != nil {
+			return nil, Permanent(fmt.Errorf("write to channel %q: %w", w.Def().Name, err))
+		}
+		w.from, w.to, w.folded = cell, next, true
 	}
-	next, err := protect(func() (any, error) { return w.Apply(cell) })
-	if err != nil {
-		return nil, Permanent(fmt.Errorf("write to channel %q: %w", w.Def().Name, err))
-	}
-	w.from, w.to, w.folded = cell, next, true
-	return next, nil
+	return w.to, nil
+}
+
+func (w *write) reduce(cell any) (_ any, err error) {
+	defer catch(&err)
+	return w.Apply(cell)
 }
 
 func (p *program) channelIndex(def *channel.Def) (int, error) {

@@ -31,7 +31,7 @@ func Interrupt[T any](ctx context.Context, payload any, validators ...func(T) er
 		return answer, err
 	}
 	a := s.attempt
-	id := ids.Derived(a.run.taskID(a.task)+s.path, int64(s.interrupts))
+	id := ids.Derived(a.run.taskID(a.identity)+s.path, int64(s.interrupts))
 	s.interrupts++
 	a.mu.Unlock()
 
@@ -120,7 +120,7 @@ func (a *attempt) submit(id string, answer []byte, refusal error) bool {
 		})
 	}
 	gate.check(id)
-	if holder := a.task.holder; holder != nil && !holder.arrive() {
+	if holder := a.holder; holder != nil && !holder.arrive() {
 		rehearsed.Store(true)
 		return false
 	}

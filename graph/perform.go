@@ -51,7 +51,7 @@ func (r *run) inputOf(t *task) any {
 	if t.input != nil {
 		return t.input
 	}
-	return r.view
+	return r.view.pointer
 }
 
 // runNode tries the node as often as its policy allows.
@@ -114,7 +114,7 @@ func (r *run) escalate(ctx context.Context, t *task, err error) error {
 func (r *run) runHandler(ctx context.Context, t *task) error {
 	handler, input := t.node.policy.handler, r.inputOf(t)
 	if handler.inputType == r.program.view.structType {
-		input = r.view
+		input = r.view.pointer
 	}
 	failure := &NodeError{Node: t.node.name, Err: t.progress.unhandled}
 	a := r.newAttempt(ctx, t, 1, handlerPath)
@@ -142,7 +142,7 @@ func (r *run) runRouters(ctx context.Context, t *task, a *attempt, alone bool) e
 		var cmd Command
 		err := a.prepareRouter(view, i == 0)
 		if err == nil {
-			cmd, err = a.call(router.body, view)
+			cmd, err = a.call(router.body, view.pointer)
 		} else {
 			// A reducer refused the node's result, so there is nothing to route.
 			t.phase = phaseRun
@@ -156,14 +156,14 @@ func (r *run) runRouters(ctx context.Context, t *task, a *attempt, alone bool) e
 }
 
 // prepareRouter fills view with the state as the task has left it.
-func (a *attempt) prepareRouter(view any, first bool) error {
+func (a *attempt) prepareRouter(view view, first bool) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if first {
 		s := &a.root
 		s.path, s.interrupts, s.calls, s.held = routerPath, 0, 0, nil
 	}
-	copyView(view, a.run.view)
+	a.run.program.view.copy(view.pointer, a.run.view.pointer)
 	fields := a.run.program.view.fields
 	for i := range fields {
 		cell, err := a.cell(fields[i].channel)
@@ -171,7 +171,7 @@ func (a *attempt) prepareRouter(view any, first bool) error {
 			return err
 		}
 		if cell != a.run.cells[fields[i].channel] {
-			fields[i].show(view, cell)
+			fields[i].def.Show(view.fields[i], cell)
 		}
 	}
 	return nil

@@ -14,8 +14,9 @@ type plan struct {
 	waiting map[trigger]bool
 	// reached says, for each join under way, which of its sources have run.
 	reached map[*joinEdge]*joinProgress
-	// triggers is scratch space.
+	// triggers is scratch space, and spare the tasks of the step before.
 	triggers []trigger
+	spare    []task
 }
 
 type trigger struct {
@@ -65,7 +66,7 @@ func (r *run) schedule(finished []task) {
 			count++
 		}
 	}
-	r.tasks = make([]task, 0, count)
+	r.tasks, r.spare = slices.Grow(r.spare[:0], count), finished
 	for i, next := range r.triggers {
 		if i == 0 || next.node != r.triggers[i-1].node {
 			r.addTask(route{node: next.node})
@@ -84,7 +85,7 @@ func (r *run) schedule(finished []task) {
 
 func (r *run) addTask(to route) *task {
 	place := len(r.tasks)
-	r.tasks = slices.Grow(r.tasks, 1)[:place+1]
+	r.tasks = append(r.tasks, task{})
 	t := &r.tasks[place]
 	t.route, t.place = to, place
 	return t

@@ -104,7 +104,7 @@ func (t traveller) fork(ctx context.Context, position *journal.Position, keep st
 		return err
 	}
 	for i := range r.tasks {
-		id := r.taskID(&r.tasks[i])
+		id := r.taskID(r.tasks[i].identity)
 		if r.tasks[i].pinned = ""; id == keep {
 			r.tasks[i].pinned = id
 		}
@@ -167,7 +167,7 @@ func (t traveller) withdraw(ctx context.Context, link journal.Link, interrupts [
 	}
 	for i := range r.tasks {
 		task := &r.tasks[i]
-		if r.taskID(task) != link.Task || task.phase != phaseRun {
+		if r.taskID(task.identity) != link.Task || task.phase != phaseRun {
 			continue
 		}
 		for _, open := range task.openInterrupts() {

@@ -47,10 +47,10 @@ type run struct {
 
 	// cells are the channels as the tasks see them, and view shows them as an S.
 	cells []any
-	view  any
+	view  view
 	// shown are the cells that view shows; spareView serves a lone task's routers.
 	shown     []any
-	spareView any
+	spareView view
 
 	ledger
 }
@@ -199,7 +199,7 @@ func (r *run) refreshView() {
 	fields := r.program.view.fields
 	for i := range fields {
 		if c := fields[i].channel; r.cells[c] != r.shown[c] {
-			fields[i].show(r.view, r.cells[c])
+			fields[i].def.Show(r.view.fields[i], r.cells[c])
 		}
 	}
 	copy(r.shown, r.cells)

@@ -180,7 +180,7 @@ func (in *inspector[S]) snapshot(ctx context.Context, position *journal.Position
 		if !current && t.place >= len(position.Next) {
 			continue // a resume added it
 		}
-		shown := Task[S]{ID: r.taskID(t), Name: t.node.name, Done: t.phase == phaseDone, Interrupts: t.openInterrupts()}
+		shown := Task[S]{ID: r.taskID(t.identity), Name: t.node.name, Done: t.phase == phaseDone, Interrupts: t.openInterrupts()}
 		if shown.Done {
 			shown.Result = visible(r.tasks[i].writes)
 		} else if t.progress != nil {

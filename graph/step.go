@@ -3,8 +3,6 @@ package graph
 import (
 	"context"
 	"errors"
-	"sync"
-	"sync/atomic"
 
 	"github.com/deepstep-go/deepstep/stream"
 )
@@ -60,81 +58,6 @@ func (r *run) execute(ctx context.Context, barrier *barrier) (last *task) {
 		return last
 	}
 	return r.executeParallel(ctx, todo, barrier)
-}
-
-func (r *run) executeParallel(ctx context.Context, todo int, barrier *barrier) (last *task) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var running sync.WaitGroup
-	var unfinished atomic.Int64
-	unfinished.Store(int64(todo))
-	slots := newSlots(r.concurrency)
-	finish := func(t *task) {
-		defer running.Done()
-		defer slots.release()
-		if t.err != nil && !errors.Is(t.err, ErrPaused) {
-			cancel()
-		}
-		if unfinished.Add(-1) == 0 {
-			last = t
-		} else if r.conclude(t); t.err != nil && !errors.Is(t.err, ErrPaused) {
-			cancel()
-		}
-	}
-	launch := func(t *task) {
-		running.Add(1)
-		go func() {
-			defer finish(t)
-			r.work(ctx, t, false)
-		}()
-	}
-
-	// Tasks that hold answers go first; the others wait until those are accepted.
-	if barrier != nil {
-		barrier.slots = slots
-		for _, t := range barrier.holders {
-			slots.acquire()
-			launch(t)
-		}
-		if !barrier.passed() {
-			cancel()
-		}
-	}
-	for i := range r.tasks {
-		t := &r.tasks[i]
-		if t.holder != nil || t.phase == phaseDone {
-			continue
-		}
-		if slots.acquire(); (slots != nil || barrier != nil) && ctx.Err() != nil {
-			slots.release()
-			break
-		}
-		launch(t)
-	}
-	running.Wait()
-	return last
-}
-
-// slots caps the tasks that run at once. Nil means no cap.
-type slots chan struct{}
-
-func newSlots(n int) slots {
-	if n == 0 {
-		return nil
-	}
-	return make(slots, n)
-}
-
-func (s slots) acquire() {
-	if s != nil {
-		s <- struct{}{}
-	}
-}
-
-func (s slots) release() {
-	if s != nil {
-		<-s
-	}
 }
 
 // work performs a task and records why it did not finish, if it did not.

@@ -138,11 +138,11 @@ func lostInput(position *journal.Position) bool {
 // place gives the call its namespace and frame. The caller holds the parent's lock.
 func (r *run) place(c *call) error {
 	s, a := r.parent, r.caller()
-	above, taskID := a.run, a.run.taskID(a.task)
+	above, taskID := a.run, a.run.taskID(a.identity)
 	if r.depth = above.depth + 1; r.depth > journal.MaxDepth {
 		return mistake("subgraphs nest more than %d deep: check for a graph that calls itself without end", journal.MaxDepth)
 	}
-	r.namespace = append(slices.Clip(above.namespace), a.task.node.name+":"+taskID)
+	r.namespace = append(slices.Clip(above.namespace), a.node.name+":"+taskID)
 	qualifier := s.qualifier()
 	if qualifier != "" {
 		r.namespace = append(r.namespace, qualifier)
@@ -156,7 +156,7 @@ func (r *run) place(c *call) error {
 	if above.log != nil {
 		r.frame = &journal.Frame{Graph: r.config.Name, Call: r.seed, Began: time.Now().UnixNano(), Metadata: c.metadata}
 		r.lineage = append(slices.Clip(above.lineage), journal.Link{
-			Namespace: above.path, Seq: above.origin.Seq, Graph: above.config.Name, Node: a.task.node.name, Task: taskID,
+			Namespace: above.path, Seq: above.origin.Seq, Graph: above.config.Name, Node: a.node.name, Task: taskID,
 		})
 		r.frame.Parents = r.lineage
 		for i, owed := range r.owes {
@@ -184,7 +184,7 @@ type claimant struct {
 func (r *run) claim() error {
 	var mine claim
 	for a := r.caller(); a != nil; a = a.run.caller() {
-		mine = append(mine, claimant{run: a.run, step: a.task.step, place: a.task.place})
+		mine = append(mine, claimant{run: a.run, step: a.step, place: a.place})
 	}
 	t := r.thread
 	t.mu.Lock()

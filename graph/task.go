@@ -30,25 +30,30 @@ const (
 	phaseDone
 )
 
-// task is one scheduled run of a node.
+// task is one scheduled run of a node. Its memory serves a later step.
 type task struct {
 	record
 	holder *holder
-	// Most tasks try once and go one way, so those need no allocation.
-	first    attempt
+	// Most tasks write once and go one way, so those need no allocation.
+	oneWrite [1]write
 	oneRoute [1]route
 }
 
-// record is the part of a task that can be copied.
-type record struct {
-	route
+// identity is what a task's id is made from.
+type identity struct {
 	// place is the task's index in the plan of origin, the checkpoint that it
 	// starts from. There is no origin if the run saves nothing.
 	place  int
 	origin *journal.Checkpoint
 	step   int
 	// pinned is an id that the task keeps from another checkpoint.
-	pinned   string
+	pinned string
+}
+
+// record is the part of a task that can be copied.
+type record struct {
+	route
+	identity
 	triggers []string
 
 	phase phase
@@ -136,7 +141,7 @@ func (p *progress) closeInterrupt(id string, answer []byte) {
 	}
 }
 
-func (r *run) taskID(t *task) string {
+func (r *run) taskID(t identity) string {
 	switch {
 	case t.pinned != "":
 		return t.pinned

@@ -24,7 +24,8 @@ func (r *run) callTimed(ctx context.Context, t *task, number int) (*attempt, Com
 	defer cancel(nil)
 	a, policy, input := r.newAttempt(ctx, t, number, ""), &t.node.policy, t.input
 	if input == nil {
-		input = copyView(r.program.view.new(), r.view)
+		input = r.program.view.new().pointer
+		r.program.view.copy(input, r.view.pointer)
 	}
 	a.beat = make(chan struct{}, 1)
 	total, idle := newTimer(policy.timeout), newTimer(policy.idleTimeout)

@@ -8,11 +8,12 @@ import (
 	"github.com/deepstep-go/deepstep/internal/channel"
 )
 
-// viewType binds the fields of the state struct to channels. A view is a pointer
-// to such a struct.
+// viewType binds the fields of the state struct to channels.
 type viewType struct {
 	structType reflect.Type
 	fields     []boundField
+	// copy assigns one struct to another, through pointers.
+	copy func(to, from any)
 }
 
 type boundField struct {
@@ -69,26 +70,31 @@ func (p *program) channelNamedLike(field string) string {
 	return field
 }
 
-func (v *viewType) new() any { return reflect.New(v.structType).Interface() }
-
-func copyView(to, from any) any {
-	reflect.ValueOf(to).Elem().Set(reflect.ValueOf(from).Elem())
-	return to
+// view is an instance of the state struct.
+type view struct {
+	pointer any
+	// fields points to each bound field.
+	fields []any
 }
 
-// show sets the field to what cell holds.
-func (f *boundField) show(view, cell any) {
-	reflect.ValueOf(view).Elem().FieldByIndex(f.path).Set(reflect.ValueOf(f.def.Kind.Value(cell)).Elem())
+func (t *viewType) new() view {
+	pointer := reflect.New(t.structType)
+	v := view{pointer: pointer.Interface(), fields: make([]any, len(t.fields))}
+	for i, field := range t.fields {
+		v.fields[i] = pointer.Elem().FieldByIndex(field.path).Addr().Interface()
+	}
+	return v
 }
 
 // viewOf returns the fields of S that values has channels for.
-func viewOf[S any](p *program, values channel.Values) (view S) {
+func viewOf[S any](p *program, values channel.Values) S {
+	v := p.view.new()
 	for def, cell := range values.All {
-		for i := range p.view.fields {
-			if field := &p.view.fields[i]; field.def == def {
-				field.show(&view, cell)
+		for i, field := range p.view.fields {
+			if field.def == def {
+				def.Show(v.fields[i], cell)
 			}
 		}
 	}
-	return view
+	return *v.pointer.(*S)
 }

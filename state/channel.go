@@ -81,6 +81,7 @@ func Reduce[V, U any](name string, reducer Reducer[V, U], hide ...Hide) Handle[V
 
 func declare[V, U any](def *channel.Def, reducer channel.Reducer[V, U], hide []Hide) Handle[V, U] {
 	def.Kind, def.ValueType, def.UpdateType = reducer.Kind(), reflect.TypeFor[V](), reflect.TypeFor[U]()
+	def.Show = func(into, cell any) { *into.(*V) = *def.Kind.Value(cell).(*V) }
 	for _, h := range hide {
 		def.NoInput = def.NoInput || h&NoInput != 0
 		def.NoOutput = def.NoOutput || h&NoOutput != 0

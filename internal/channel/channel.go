@@ -28,6 +28,8 @@ type Def struct {
 
 	ValueType, UpdateType reflect.Type
 	Kind                  Kind
+	// Show stores what a cell holds in the *V given.
+	Show func(into, cell any)
 }
 
 // Kind is the behaviour of a channel's cells.
