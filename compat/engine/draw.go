@@ -46,6 +46,12 @@ type sketch struct {
 func drawRoot(d dice) *blueprint {
 	s := sketch{dice: d, blueprint: &blueprint{Channels: []string{note}}}
 	s.draw("", 2+d.IntN(6))
+	// LangGraph loses a task's answers if its subgraph then stops at a static pause.
+	s.walk(func(_ *blueprint, n *node) {
+		if n.Asks > 0 && n.Child != nil {
+			n.Child.walk(func(b *blueprint, _ *node) { b.pauses = pauses{} })
+		}
+	})
 	if pausesBelow(s.blueprint) {
 		s.walk(func(_ *blueprint, n *node) { n.Parent = nil })
 	}

@@ -115,7 +115,9 @@ func (w *writer) resume(c *call) bool {
 	head, questions := w.at(0), w.head.questions()
 	c.Kind, c.Answers = resume, map[string]int{}
 	w.configure(c)
-	c.Bare = len(questions) == 1 && !head.amended && w.chance(30)
+	// LangGraph may count the answered question of a subgraph as still pending.
+	stale := slices.ContainsFunc(w.head.Tasks, func(t task) bool { return t.Child != nil && len(t.Questions) == 0 })
+	c.Bare = len(questions) == 1 && !head.amended && !stale && w.chance(30)
 	for _, question := range questions {
 		if c.Bare || w.chance(72) {
 			c.Answers[question] = w.IntN(4)
