@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deepstep-go/deepstep/checkpoint"
+	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/cli/progress"
+	"github.com/deepstep-go/deepstep/prebuilt/react"
+	"github.com/deepstep-go/deepstep/stream"
+)
+
+type events = iter.Seq2[stream.Event, error]
+
+// session is one command's work on a thread, through any number of approvals.
+type session struct {
+	db       *database
+	thread   string
+	settings settings
+	report   report
+	// reviewer is nil if nobody can be asked.
+	reviewer *reviewer
+
+	// These are set by prepare.
+	blueprint *blueprint
+	agent     *react.Agent
+	metadata  map[string]any
+}
+
+func newSession(cmd *cobra.Command, db *database, thread string, settings settings, asJSON bool) *session {
+	s := &session{db: db, thread: thread, settings: settings}
+	in, out := cmd.InOrStdin(), cmd.OutOrStdout()
+	if asJSON {
+		s.report = jsonReport{progress.NewJSON(out), s}
+		return s
+	}
+	text := progress.NewText(out)
+	s.report = textReport{text, s}
+	if isTerminal(in) && isTerminal(out) {
+		s.reviewer = newReviewer(in, out, text)
+	}
+	return s
+}
+
+// prepare builds the agent. If it fails, nothing has been created.
+func (s *session) prepare(ctx context.Context) (err error) {
+	if s.metadata, err = s.settings.metadata(); err != nil {
+		return err
+	}
+	if s.blueprint, err = newBlueprint(ctx, s.settings, s.db.ownFiles()); err != nil {
+		return err
+	}
+	if err := s.db.create(); err != nil {
+		return err
+	}
+	s.agent, err = s.blueprint.build(ctx, s.db.saver)
+	return err
+}
+
+func (s *session) close() {
+	if s.blueprint != nil {
+		s.blueprint.close()
+	}
+}
+
+func (s *session) options(more ...graph.Option) []graph.Option {
+	return progress.Options(append(more, graph.Metadata(s.metadata), graph.RecursionLimit(s.settings.RecursionLimit))...)
+}
+
+func (s *session) resume(ctx context.Context, answers []graph.Option) events {
+	return s.agent.StreamResume(ctx, s.thread, s.options(answers...)...)
+}
+
+// drive follows run, and resumes the thread for as long as the reviewer decides. With
+// a nil run it starts by asking.
+func (s *session) drive(ctx context.Context, run events) error {
+	for {
+		if run != nil {
+			if err := s.report.Follow(run); err != nil {
+				return s.fail(ctx, err)
+			}
+		}
+		// A Ctrl-C that comes just now must not hide how the run ended.
+		pending, err := pendingRequests(context.WithoutCancel(ctx), s.db.saver, s.thread)
+		switch {
+		case err != nil:
+			return s.fail(ctx, err)
+		case len(pending) == 0:
+			return s.end(checkpoint.Idle, nil, nil)
+		case s.reviewer == nil:
+			return s.end(checkpoint.Interrupted, pending, nil)
+		}
+		answers, ok := s.reviewer.review(ctx, pending)
+		if !ok {
+			return s.end(checkpoint.Interrupted, pending, nil)
+		}
+		run = s.resume(ctx, answers)
+	}
+}
+
+// fail ends a run that stopped early, and says how to go on.
+func (s *session) fail(ctx context.Context, err error) error {
+	if _, busy := errors.AsType[*checkpoint.BusyError](err); busy {
+		return s.end(checkpoint.Busy, nil, err)
+	}
+	status := checkpoint.Failed
+	if ctx.Err() != nil || errors.Is(err, syscall.EPIPE) {
+		status = checkpoint.Stopped
+	}
+	if _, unsaved := s.db.saver.Thread(context.WithoutCancel(ctx), s.thread); unsaved == nil {
+		err = fmt.Errorf("%s; continue with: %s", explain(err), s.resumeLine())
+	}
+	return s.end(status, nil, err)
+}
+
+// end reports how the thread was left, and returns the command's error.
+func (s *session) end(status checkpoint.Status, pending []request, err error) error {
+	s.report.end(status, pending, err)
+	if status == checkpoint.Interrupted {
+		return cmp.Or(s.report.Err(), errPaused)
+	}
+	return cmp.Or(err, s.report.Err())
+}
+
+func (s *session) resumeLine() string { return s.db.commandLine("resume", s.thread) }
