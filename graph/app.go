@@ -58,6 +58,9 @@ func (a *App[S]) Invoke(ctx context.Context, input Command, opts ...Option) (Res
 // Resume continues a thread that paused, failed, was cancelled or crashed. Only
 // unfinished tasks run. A task whose interrupt gets no answer asks again. On a
 // finished thread, Resume runs nothing and returns the state.
+//
+// If a state update has changed what a task asks, an answer to its old question is
+// not used, and the result has the new one.
 func (a *App[S]) Resume(ctx context.Context, thread string, opts ...Option) (Result[S], error) {
 	c, err := newCall("Resume", methodResume, opts)
 	if err != nil {

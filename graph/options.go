@@ -170,8 +170,9 @@ func PauseAfter(nodes ...string) Option {
 	return setting("PauseAfter", methodRun, func(c *call) { c.pauseAfter = append([]string{}, nodes...) })
 }
 
-// Metadata stores values, as JSON, with the checkpoints of this call, and merges
-// them into the thread's metadata. Keep secrets out of it; see RunContext.
+// Metadata stores values, as JSON, with the checkpoints of this call and its
+// subgraphs, and merges them into the thread's metadata. Keep secrets out of it;
+// see RunContext.
 func Metadata(values map[string]any) Option {
 	return Option{"Metadata", methodRun | methodUpdate, func(c *call) error { return mergeJSON(&c.metadata, values) }}
 }

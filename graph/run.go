@@ -33,6 +33,8 @@ type run struct {
 	// seed makes the task ids of a run that saves nothing.
 	seed  string
 	cause string
+	// metadata is the call's, over that of the calls above it.
+	metadata map[string]any
 
 	limit, concurrency int
 	pauses             pauses
@@ -60,6 +62,7 @@ func (p *program) newRun(t *thread, c *call) (*run, error) {
 		program:     p,
 		thread:      t,
 		cause:       c.cause,
+		metadata:    c.metadata,
 		limit:       cmp.Or(c.limit, p.config.RecursionLimit),
 		concurrency: cmp.Or(c.concurrency, p.config.MaxConcurrency),
 		pauses:      p.pauses,

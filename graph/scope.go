@@ -33,6 +33,8 @@ type contents struct {
 	// writes include those of inner scopes. A task's own scope lists none.
 	writes  []write
 	futures []*futureState
+	// lastCall is when the latest saved subgraph call began.
+	lastCall int64
 }
 
 // contents returns the scope's contents. The caller holds the lock.

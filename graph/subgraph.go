@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -32,7 +33,10 @@ func (p *program) invokeChild(ctx context.Context, c *call, s *scope) (outcome, 
 	if err != nil {
 		return outcome{}, err
 	}
-	r.parent = s
+	r.parent, r.metadata = s, maps.Collect(maps.All(above.metadata))
+	if maps.Copy(r.metadata, c.metadata); len(r.metadata) == 0 {
+		r.metadata = nil
+	}
 	r.limit, r.concurrency = cmp.Or(r.limit, above.limit), cmp.Or(r.concurrency, above.concurrency)
 	shared, err := r.share(c)
 	if err != nil {
@@ -83,7 +87,7 @@ func (r *run) beginChild(ctx context.Context, c *call, shared []sharedChannel) e
 		return err
 	}
 	defer a.mu.Unlock()
-	if err := r.place(c); err != nil {
+	if err := r.place(); err != nil {
 		return err
 	}
 	r.inheritAudience()
@@ -107,8 +111,7 @@ func (r *run) beginChild(ctx context.Context, c *call, shared []sharedChannel) e
 		}
 	}
 	switch {
-	case position != nil && position.State.Frame.Call == r.frame.Call && a.number == 1 && !lostInput(position):
-		r.frame.Began = position.State.Frame.Began
+	case r.continues(position):
 		if err := r.reopen(position); err != nil {
 			return err
 		}
@@ -129,6 +132,21 @@ func (r *run) beginChild(ctx context.Context, c *call, shared []sharedChannel) e
 	return r.beginInput(c.input, inherit)
 }
 
+// continues reports whether position belongs to this call, and dates the call.
+func (r *run) continues(position *journal.Position) bool {
+	held := r.parent.contents()
+	// A call that began before the one ahead of it is left from a failed attempt.
+	same := position != nil && position.State.Frame.Call == r.frame.Call && position.State.Frame.Began > held.lastCall &&
+		r.caller().number == 1 && !lostInput(position)
+	if same {
+		held.lastCall = position.State.Frame.Began
+	} else {
+		held.lastCall = max(time.Now().UnixNano(), held.lastCall+1)
+	}
+	r.frame.Began = held.lastCall
+	return same
+}
+
 // lostInput reports a call that must begin again: a sibling's commit fell between
 // its first checkpoint and the note that holds its input, and no other followed.
 func lostInput(position *journal.Position) bool {
@@ -136,7 +154,7 @@ func lostInput(position *journal.Position) bool {
 }
 
 // place gives the call its namespace and frame. The caller holds the parent's lock.
-func (r *run) place(c *call) error {
+func (r *run) place() error {
 	s, a := r.parent, r.caller()
 	above, taskID := a.run, a.run.taskID(a.identity)
 	if r.depth = above.depth + 1; r.depth > journal.MaxDepth {
@@ -154,7 +172,7 @@ func (r *run) place(c *call) error {
 	r.path = r.namespace.String()
 
 	if above.log != nil {
-		r.frame = &journal.Frame{Graph: r.config.Name, Call: r.seed, Began: time.Now().UnixNano(), Metadata: c.metadata}
+		r.frame = &journal.Frame{Graph: r.config.Name, Call: r.seed, Metadata: r.metadata}
 		r.lineage = append(slices.Clip(above.lineage), journal.Link{
 			Namespace: above.path, Seq: above.origin.Seq, Graph: above.config.Name, Node: a.node.name, Task: taskID,
 		})

@@ -245,3 +245,40 @@ func TestASubgraphUsesItsParentsStore(t *testing.T) {
 	_, err := child.try()
 	require.ErrorContains(t, err, "Config.Store")
 }
+
+func TestASubgraphsCheckpointsCarryTheCallersMetadata(t *testing.T) {
+	app := build(t).around(build(t).only(asks("q")).compile()).compile(graph.Config{Checkpointer: checkpoint.NewMemory()})
+	_, err := app.Invoke(t.Context(), none, graph.Thread("t"), graph.Metadata(map[string]any{"user": "u1"}))
+	require.NoError(t, err)
+	snapshot, err := app.State(t.Context(), "t", graph.Subgraphs())
+	require.NoError(t, err)
+	require.Equal(t, map[string]any{"user": "u1"}, snapshot.Tasks[0].Snapshots[0].Metadata.Caller)
+}
+
+func TestAResumedRetryDoesNotReuseTheFailedAttemptsLaterCalls(t *testing.T) {
+	var failed bool
+	first := build(t).only(func(ctx context.Context, _ S) (graph.Command, error) {
+		if !failed {
+			return setText("stale"), nil
+		}
+		answer, err := ask(ctx, "q")
+		return setText(answer), err
+	}).compile()
+	second := build(t).only(func(_ context.Context, s S) (graph.Command, error) { return say(s.Text), nil }).compile()
+	app := build(t).only(func(ctx context.Context, _ S) (graph.Command, error) {
+		result, err := first.Invoke(ctx, none)
+		if err == nil {
+			result, err = second.Invoke(ctx, setText(result.State.Text))
+		}
+		if err == nil && !failed {
+			failed, err = true, errBoom
+		}
+		return say(result.State.Log...), err
+	}, graph.Retry(graph.RetryPolicy{InitialWait: 1, Jitter: -1})).compile(graph.Config{Checkpointer: checkpoint.NewMemory()})
+
+	_, err := app.Invoke(t.Context(), none, graph.Thread("t"))
+	require.NoError(t, err)
+	result, err := app.Resume(t.Context(), "t", graph.Answer("fresh"))
+	require.NoError(t, err)
+	require.Equal(t, "fresh", words(result.State.Log))
+}
