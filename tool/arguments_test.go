@@ -38,7 +38,8 @@ func problem(t *testing.T, of *tool.Tool, args string) string {
 	_, err := call(of, args)
 	var refused *tool.ArgumentError
 	require.ErrorAs(t, err, &refused)
-	assert.Equal(t, err, of.Validate(json.RawMessage(args)))
+	_, checked := of.Check(json.RawMessage(args))
+	assert.Equal(t, err, checked)
 	assert.Less(t, len(err.Error()), 600)
 	return refused.Problem
 }
@@ -98,7 +99,8 @@ func TestMalformedCallIsNotRun(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
-	require.NoError(t, plan.Validate([]byte(`{"any":`+nested(63)+`}`)))
+	_, deepest := plan.Check([]byte(`{"any":` + nested(63) + `}`))
+	require.NoError(t, deepest)
 	assert.Contains(t, problem(t, plan, `{"any":`+nested(64)+`}`), "64 levels")
 	assert.Contains(t, problem(t, rawEcho(`{"properties":{"a":{"type":"array"}}}`), `{"a":"`+nested(64)+`"}`), "must be an array")
 	assert.Contains(t, problem(t, plan, `{"text":"`+strings.Repeat("a", 16<<20)+`"}`), "16 MiB")

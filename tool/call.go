@@ -23,10 +23,11 @@ func (t *Tool) Call(ctx context.Context, call model.ToolCall) (model.Content, er
 	return t.run(context.WithValue(ctx, callIDKey{}, call.ID), in)
 }
 
-// Validate returns the error with which Call would refuse args, or nil.
-func (t *Tool) Validate(args json.RawMessage) error {
-	_, _, err := t.parse(args)
-	return err
+// Check returns args repaired, as the tool's function would get them, or else the
+// error with which Call would refuse them.
+func (t *Tool) Check(args json.RawMessage) (json.RawMessage, error) {
+	repaired, _, err := t.parse(args)
+	return repaired, err
 }
 
 type callIDKey struct{}

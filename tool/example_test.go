@@ -23,7 +23,8 @@ func ExampleNew() {
 
 	result, _ := forecast.Call(context.Background(), model.ToolCall{Args: []byte(`{"city": "Oslo", "days": "3"}`)})
 	fmt.Println(result[0].Text)
-	fmt.Println(forecast.Validate([]byte(`{"days": "a few"}`)))
+	_, refusal := forecast.Check([]byte(`{"days": "a few"}`))
+	fmt.Println(refusal)
 	// Output:
 	// {"type":"object","properties":{"city":{"type":"string","description":"The city's English name"},"days":{"type":"integer"}},"required":["city"]}
 	// 3 days of sun in Oslo
@@ -43,7 +44,8 @@ func ExampleSchema() {
 
 	result, _ := setUnit.Call(context.Background(), model.ToolCall{})
 	fmt.Println(result[0].Text)
-	fmt.Println(setUnit.Validate([]byte(`{"unit": "K"}`)))
+	_, refusal := setUnit.Check([]byte(`{"unit": "K"}`))
+	fmt.Println(refusal)
 	// Output:
 	// {"unit":"C"}
 	// invalid arguments for set_unit: "unit" must be one of "C", "F", not "K". Call it again with {"unit"?: "C"|"F"}

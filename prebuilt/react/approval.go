@@ -63,21 +63,13 @@ func (a *agent) gate(gates map[string]Approval) (problems error) {
 // refuse needs none.
 func (a *agent) gated(ctx context.Context, call model.ToolCall, t *tool.Tool) bool {
 	gate, ok := a.gates[call.Name]
-	if !ok || t == nil || call.MalformedArgs != "" || t.Validate(call.Args) != nil {
+	if !ok || t == nil || call.MalformedArgs != "" {
 		return false
 	}
-	return gate.When == nil || gate.When(ctx, asReceived(ctx, call, t))
-}
-
-// asReceived returns a valid call with the arguments that t's function would get.
-// Otherwise "500" would slip past a check on the number 500.
-func asReceived(ctx context.Context, call model.ToolCall, t *tool.Tool) model.ToolCall {
-	echo := tool.FromSchema(t.Spec(), func(_ context.Context, args json.RawMessage) (model.Content, error) {
-		call.Args = args
-		return nil, nil
-	})
-	_, _ = echo.Call(ctx, call) // it refuses only what t does
-	return call
+	// Unrepaired, "500" would slip past a check on the number 500.
+	var err error
+	call.Args, err = t.Check(call.Args)
+	return err == nil && (gate.When == nil || gate.When(ctx, call))
 }
 
 // seal identifies exactly what was approved.

@@ -22,7 +22,9 @@ func (a *agent) ask(ctx context.Context, calls []model.ToolCall, supplied *tool.
 		gate := a.gates[call.Name]
 		description := fmt.Sprintf("The agent wants to call %s.", call.Name)
 		if gate.Describe != nil {
-			description = gate.Describe(asReceived(ctx, call, a.toolNamed(call.Name, supplied)))
+			repaired := call
+			repaired.Args, _ = a.toolNamed(call.Name, supplied).Check(call.Args) // only valid calls are gated
+			description = gate.Describe(repaired)
 		}
 		request.Actions = append(request.Actions, ActionRequest{Action{call.Name, call.Args}, description})
 		request.Reviews = append(request.Reviews, ReviewConfig{call.Name, gate.Decisions, gate.ArgsSchema})
@@ -72,7 +74,8 @@ func (a *agent) checkDecision(d Decision, call model.ToolCall, supplied *tool.To
 	if args := d.EditedAction.Args; len(args) == 0 || args[0] != '{' {
 		return errors.New("edited_action needs args, as an object")
 	}
-	return t.Validate(d.EditedAction.Args)
+	_, err := t.Check(d.EditedAction.Args)
+	return err
 }
 
 // result returns the message that stands in for a call which is not to run.
