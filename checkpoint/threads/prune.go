@@ -38,8 +38,8 @@ type Pruned struct {
 // its status and times.
 //
 // The newest checkpoint always stays, with its pending work. So do the subgraphs of
-// the tasks that stay, each with the checkpoint that called it, and the newest
-// checkpoint of each PerThread subgraph. Other subgraph runs go.
+// the tasks that stay, each with the checkpoint that called it, and what each
+// PerThread subgraph remembered at the checkpoints that stay. Other subgraph runs go.
 //
 // Prune fails with a *checkpoint.NotFoundError or, if a run holds the thread, a
 // *checkpoint.BusyError. It reads the whole thread into memory.

@@ -15,6 +15,7 @@ import (
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/checkpoint/threads"
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/reducers"
 	"github.com/deepstep-go/deepstep/state"
 	"github.com/deepstep-go/deepstep/stream"
 )
@@ -102,6 +103,23 @@ func TestPruneKeepsAChildWhoseParentWasUpdated(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, []string{"hello", "yes"}, result.State.Notes)
 	}
+}
+
+func TestPruneKeepsWhatAReplayRewindsASubgraphTo(t *testing.T) {
+	saver, calls := checkpoint.NewMemory(), state.Reduce("calls", reducers.Sum[int]())
+	child := graph.New[desk](notes, files, doc, calls)
+	child.AddNode("count", func(ctx context.Context, _ desk) (graph.Command, error) {
+		n, err := calls.Read(ctx)
+		return graph.Update(calls.Write(1), doc.Write(fmt.Sprint(n))), err
+	})
+	app := around(t, graph.Config{Checkpointer: saver}, compile(t, child, graph.Config{AsSubgraph: graph.PerThread}, "count"))
+	for range 5 {
+		invoke(t, app, graph.Command{})
+	}
+	prune(t, saver, threads.Keep{Last: 2})
+	replayed, err := app.Resume(ctx, "t", graph.At(history(t, saver, root)[1].Ref))
+	require.NoError(t, err)
+	assert.Equal(t, "4", replayed.State.Doc)
 }
 
 func TestPruneKeepsPendingInput(t *testing.T) {

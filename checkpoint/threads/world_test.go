@@ -95,8 +95,10 @@ func (w world) write() state.Write {
 
 func newWorld(t require.TestingT, saver checkpoint.Saver, depth int, retention graph.Retention) *graph.App[world] {
 	g := graph.New[world](notes, files, doc, messages, seed, tick, until, edits, private[depth])
-	g.AddNode("work", func(_ context.Context, w world) (graph.Command, error) {
-		return graph.Update(tick.Write(1), w.write(), private[depth].Write([]uint64{w.Tick})), nil
+	g.AddNode("work", func(ctx context.Context, w world) (graph.Command, error) {
+		own, err := private[depth].Read(ctx)
+		w.Seed += uint64(len(own)) // so that what a subgraph remembers shows in the root
+		return graph.Update(tick.Write(1), w.write(), private[depth].Write([]uint64{w.Tick})), err
 	})
 	g.AddNode("ask", func(ctx context.Context, _ world) (graph.Command, error) {
 		answer, err := graph.Interrupt[string](ctx, "Go on?")

@@ -86,6 +86,7 @@ func depth(namespace string) int {
 func (f forest) choose(p *pruner, policy Policy) (grew bool) {
 	if outlivesCalls(p.namespace) {
 		grew = p.keep(p.head)
+		grew = f.keepRewinds(p) || grew
 	}
 	newer := 0
 	for i, e := range slices.Backward(p.entries) {
@@ -106,6 +107,29 @@ func (f forest) choose(p *pruner, policy Policy) (grew bool) {
 	}
 	if slices.Contains(p.kept, true) {
 		grew = p.keep(p.head) || grew
+	}
+	return grew
+}
+
+// keepRewinds marks where a PerThread subgraph goes on when a kept checkpoint of the
+// root is replayed: at its newest checkpoint from a call before that one.
+func (f forest) keepRewinds(p *pruner) (grew bool) {
+	root := f[""]
+	if root == nil {
+		return false
+	}
+	// The root's records from this index on have found their checkpoint.
+	served := len(root.entries)
+	for i := range slices.Backward(p.entries) {
+		if !p.shows(i) || len(p.frames[i].Parents) == 0 {
+			continue
+		}
+		if after, _ := search(root.entries, p.frames[i].Parents[0].Seq+1); after < served {
+			if slices.Contains(root.kept[after:served], true) {
+				grew = p.keep(i) || grew
+			}
+			served = after
+		}
 	}
 	return grew
 }
