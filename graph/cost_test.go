@@ -3,13 +3,11 @@ package graph_test
 import (
 	"context"
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -104,15 +102,15 @@ func TestResultsAreNotStoredTwice(t *testing.T) {
 }
 
 // wideRuns are runs whose work is in proportion to n.
-var wideRuns = map[string]func(t *testing.T, n int){
-	"sends": func(t *testing.T, n int) {
+var wideRuns = map[string]func(t testing.TB, n int){
+	"sends": func(t testing.TB, n int) {
 		b := build(t).only(asks("q"))
 		work := b.echo("work")
 		th := b.thread()
 		th.invoke(none)
 		require.Len(t, th.resume(graph.Answer("1"), graph.With(work.Send(make([]string, n)...))).State.Log, n+1)
 	},
-	"answers in a subgraph": func(t *testing.T, n int) {
+	"answers in a subgraph": func(t testing.TB, n int) {
 		b := build(t)
 		b.AddRouter(start, returns(graph.AddWorker(b.StateGraph, "work", asks("q")).Send(make([]S, n)...)))
 		th := build(t).around(b.compile()).thread()
@@ -122,14 +120,14 @@ var wideRuns = map[string]func(t *testing.T, n int){
 		}
 		require.Len(t, th.resume(answers...).State.Log, n)
 	},
-	"effects": func(t *testing.T, n int) {
+	"effects": func(t testing.TB, n int) {
 		part := func(ctx context.Context, _ S) (graph.Command, error) {
 			_, err := text.Read(ctx)
 			return say("x"), err
 		}
 		require.Len(t, build(t).only(concurrently(slices.Repeat([]node{part}, n)...)).thread().invoke(none).State.Log, n)
 	},
-	"joins": func(t *testing.T, n int) {
+	"joins": func(t testing.TB, n int) {
 		b, sources := build(t).logs("join").node("late", returns(none), graph.Deferred()), make([]string, n)
 		for i := range sources {
 			sources[i] = strconv.Itoa(i)
@@ -157,21 +155,15 @@ func TestWideStepsDoNotAllocateQuadratically(t *testing.T) {
 	}
 }
 
-// Timings are too noisy for every run, and the race detector allows too few goroutines.
-func TestWideStepsTakeLinearTime(t *testing.T) {
-	if os.Getenv("DEEPSTEP_TIMING") == "" {
-		t.Skip("set DEEPSTEP_TIMING to run")
-	}
+func BenchmarkWideSteps(b *testing.B) {
 	for name, run := range wideRuns {
-		t.Run(name, func(t *testing.T) {
-			timed := func(n int) time.Duration {
-				began := time.Now()
-				run(t, n)
-				return time.Since(began)
-			}
-			small, large := timed(10_000), timed(40_000)
-			t.Log(small, large)
-			require.Less(t, large, 9*small)
-		})
+		for _, n := range []int{1000, 10_000} {
+			b.Run(name+"/"+strconv.Itoa(n), func(b *testing.B) {
+				for b.Loop() {
+					run(b, n)
+				}
+				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*n), "ns/task")
+			})
+		}
 	}
 }

@@ -102,7 +102,7 @@ func asks(questions ...string) node {
 }
 
 // idOf returns the id of the interrupt that asks question.
-func idOf(t *testing.T, interrupts []stream.Interrupt, question string) string {
+func idOf(t testing.TB, interrupts []stream.Interrupt, question string) string {
 	t.Helper()
 	for _, interrupt := range interrupts {
 		if string(interrupt.Value) == `"`+question+`"` {
@@ -121,14 +121,14 @@ func questions(interrupts []stream.Interrupt) string {
 	return words(asked)
 }
 
-func asError[E error](t *testing.T, err error) E {
+func asError[E error](t testing.TB, err error) E {
 	t.Helper()
 	var target E
 	require.ErrorAs(t, err, &target)
 	return target
 }
 
-func requireIs[E error](t *testing.T, err error) {
+func requireIs[E error](t testing.TB, err error) {
 	t.Helper()
 	require.ErrorAs(t, err, new(E))
 }
@@ -158,10 +158,10 @@ func (c *tally) runs() runs {
 type builder struct {
 	*graph.StateGraph[S]
 	*tally
-	t *testing.T
+	t testing.TB
 }
 
-func build(t *testing.T, more ...state.Channel) *builder {
+func build(t testing.TB, more ...state.Channel) *builder {
 	return &builder{graph.New[S](append([]state.Channel{log, text, count}, more...)...), &tally{}, t}
 }
 
@@ -243,7 +243,7 @@ func (b *builder) run(opts ...graph.Option) string {
 
 // thread is the thread "t" of a graph that saves.
 type thread struct {
-	t     *testing.T
+	t     testing.TB
 	app   *graph.App[S]
 	saver checkpoint.Saver
 }
@@ -259,7 +259,7 @@ func (b *builder) thread(config ...graph.Config) *thread {
 }
 
 // restarts returns a function that closes a SQLite file and opens it again.
-func restarts(t *testing.T) func() graph.Config {
+func restarts(t testing.TB) func() graph.Config {
 	path := filepath.Join(t.TempDir(), "threads.db")
 	var db *sqlite.DB
 	closeDB := func() {
@@ -392,7 +392,7 @@ func (th *thread) stream(opts ...graph.Option) []stream.Event {
 	return collect(th.t, th.app.Stream(th.t.Context(), none, append(opts, graph.Thread("t"))...))
 }
 
-func collect[T any](t *testing.T, items iter.Seq2[T, error]) (all []T) {
+func collect[T any](t testing.TB, items iter.Seq2[T, error]) (all []T) {
 	t.Helper()
 	for item, err := range items {
 		require.NoError(t, err)
@@ -401,7 +401,7 @@ func collect[T any](t *testing.T, items iter.Seq2[T, error]) (all []T) {
 	return all
 }
 
-func toJSON(t *testing.T, value any) string {
+func toJSON(t testing.TB, value any) string {
 	t.Helper()
 	data, err := json.Marshal(value)
 	require.NoError(t, err)

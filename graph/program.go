@@ -1,7 +1,10 @@
 package graph
 
 import (
+	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/deepstep-go/deepstep/internal/channel"
 )
@@ -81,4 +84,73 @@ func programOf(r Runnable) *program {
 		return nil
 	}
 	return r.untyped()
+}
+
+func (n *node) child(name string) *program {
+	for _, child := range n.children {
+		if child.config.Name == name {
+			return child
+		}
+	}
+	return nil
+}
+
+func newReach(destinations []string) reach {
+	if destinations == nil {
+		return nil
+	}
+	r := make(reach, len(destinations))
+	for _, name := range destinations {
+		r[name] = true
+	}
+	return r
+}
+
+func (p *program) findJoin(sources []string, target string) *joinEdge {
+	if len(sources) == 0 {
+		return nil
+	}
+	first := p.nodes[sources[0]]
+	if sources[0] == Start {
+		first = p.start
+	}
+	if first == nil {
+		return nil
+	}
+	for _, j := range first.joins {
+		if j.edge.target.name == target && slices.Equal(j.edge.sources, sources) {
+			return j.edge
+		}
+	}
+	return nil
+}
+
+func (p *program) withStart() []*node { return append([]*node{p.start}, p.sorted...) }
+
+// declared returns the sorted destinations that a node and its routers declare.
+func (n *node) declared() []string {
+	names := slices.Collect(maps.Keys(n.reach))
+	for _, r := range n.routers {
+		names = slices.AppendSeq(names, maps.Keys(r.reach))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (p *program) nodeSet(names []string) (map[*node]bool, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	set := map[*node]bool{}
+	var unknown []string
+	for _, name := range names {
+		if p.nodes[name] == nil {
+			unknown = append(unknown, name)
+		}
+		set[p.nodes[name]] = true
+	}
+	if unknown != nil {
+		return nil, fmt.Errorf("the graph has no node %q: mend the name", unknown)
+	}
+	return set, nil
 }
