@@ -51,7 +51,7 @@ func bench(ctx context.Context) error {
 	if *quick {
 		p = pace{rounds: cmp.Or(*rounds, 3), repeat: 50 * time.Millisecond}
 	}
-	measured, err := measure(ctx, runsOf(rows), p)
+	measured, err := measure(ctx, rows, p)
 	if err != nil {
 		return err
 	}

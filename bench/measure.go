@@ -57,9 +57,11 @@ func median(samples []work.Sample, metric work.Metric) float64 {
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
 
-// measure does all runs in each round, so that a noisy spell falls on every
-// worker alike. A run that fails spoils only its own rows.
-func measure(ctx context.Context, runs []run, p pace) (results, error) {
+// measure interleaves the runs in rounds, so that a noisy spell falls on
+// every worker alike. A run that fails spoils only its own rows.
+func measure(ctx context.Context, rows []row, p pace) (results, error) {
+	runs := runsOf(rows)
+	targeted := runsOf(slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.target == none }))
 	commands, err := installAll(ctx, runs)
 	if err != nil {
 		return nil, err
@@ -75,8 +77,9 @@ func measure(ctx context.Context, runs []run, p pace) (results, error) {
 	for round := range p.rounds {
 		start := time.Now()
 		for _, r := range runs {
-			// Interpreted peers take most of the time, so they sit out every other round.
-			if !r.worker.interpreted || round%2 == 0 {
+			// Interpreted peers are slow, so they sit out every other round, and all
+			// but the first where no target depends on them.
+			if !r.worker.interpreted || round == 0 || round%2 == 0 && slices.Contains(targeted, r) {
 				s.sample(ctx, r)
 			}
 			if err := ctx.Err(); err != nil {

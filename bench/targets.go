@@ -133,10 +133,10 @@ func growthRows() (rows []row) {
 		})
 }
 
-func (g growth) row(aspect string, t target, at func(run) figure) row {
+func (g growth) row(aspect, title string, t target, at func(run) figure) row {
 	return row{
 		name:   "growth/" + g.workload + "/" + aspect,
-		title:  fmt.Sprintf("%s %s: %s", thousands(g.large), g.unit, aspect),
+		title:  fmt.Sprintf("%s %s: %s", thousands(g.large), g.unit, title),
 		ours:   at(run{deepstep, g.workload, g.large}),
 		bases:  []figure{at(run{deepstep, g.workload, g.small}).called("at " + thousands(g.small))},
 		target: t,
@@ -145,17 +145,15 @@ func (g growth) row(aspect string, t target, at func(run) figure) row {
 }
 
 func (g growth) time() row {
-	return g.row("time", atMost(1.5), func(r run) figure {
-		if g.fixed {
-			return r.get(work.Wall)
-		}
-		return r.get(work.Wall).per(r.size)
-	})
+	if g.fixed {
+		return g.row("time", "time for the same work", atMost(1.5), func(r run) figure { return r.get(work.Wall) })
+	}
+	return g.row("time", "time for each", atMost(1.5), func(r run) figure { return r.get(work.Wall).per(r.size) })
 }
 
 // memory leaves out what the process had when it started, which would hide any growth.
 func (g growth) memory() row {
-	return g.row("memory", atMost(10), func(r run) figure {
+	return g.row("memory", "rise in memory", atMost(10), func(r run) figure {
 		f := r.get(work.Rise)
 		f.floor = 4 * mebibyte // the heap at which Go first collects
 		return f
