@@ -33,6 +33,8 @@ type reply struct {
 	text  string
 	calls []object
 	hangs bool
+	// after, if set, holds the reply back until it is closed.
+	after chan struct{}
 }
 
 func call(name string, args object) object {
@@ -120,6 +122,12 @@ func (w *world) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 		w.hanging <- struct{}{}
 		<-r.Context().Done()
 		return
+	}
+	if reply.after != nil {
+		select {
+		case <-reply.after:
+		case <-r.Context().Done():
+		}
 	}
 	for word := range strings.SplitAfterSeq(reply.text, " ") {
 		send(object{"message": object{"role": "assistant", "content": word}})

@@ -55,6 +55,16 @@ func TestLaterRunsRememberSettings(t *testing.T) {
 	assert.Equal(t, "again", w.file("again.txt"))
 }
 
+func TestResumeThatRunsNothingKeepsSettings(t *testing.T) {
+	w := newWorld(t, report)
+	w.run(3, "run", "--thread", "t", "--approve", "write_file", "again")
+	p := w.command("resume", "t", "--model", "ollama:other").exits(3)
+	assert.Contains(t, p.err.String(), "keeps its model")
+	assert.NotContains(t, p.out.String(), "ollama:other")
+	w.run(0, "resume", "t", "--model", "ollama:other", "--decision", "approve")
+	assert.Contains(t, w.run(0, "threads", "list"), "ollama:other")
+}
+
 func TestParallelSubAgentsEachPause(t *testing.T) {
 	task := func(job string) object {
 		return call("task", object{"subagent_type": "general-purpose", "description": job})
@@ -146,10 +156,17 @@ func TestRefusalsChangeNothing(t *testing.T) {
 	w.refuses(1, "deepstep threads list", "threads", "show", "nobody")
 	w.refuses(1, "--db", "run", "--db", notes, "hi")
 	w.refuses(1, "--db", "threads", "list", "--db", notes)
-	w.refuses(1, "--dir", "run", "--dir", "nowhere", "hi")
-	w.refuses(1, "threads export", "threads", "import", notes)
+	w.refuses(1, "nowhere (no such file or directory): name one", "run", "--dir", "nowhere", "hi")
+	w.refuses(1, "not the header of a Deepstep export", "threads", "import", notes)
 	w.refuses(1, "openssl rand", "run", "--key-file", notes, "hi")
 	w.refuses(2, "PROMPT is missing", "run")
+	w.refuses(2, "PROMPT is missing", "run", " \n")
+	w.refuses(2, `got ["delete" "hi"]`, "run", "--approve", "write_file", "delete", "hi")
+	w.refuses(2, "after --", "run", "- fix this")
+	w.refuses(2, "after --", "run", "--- a/patch")
+	w.refuses(2, "must name a file", "run", "--key-file", "", "hi")
+	w.refuses(2, "must name a file", "run", "--db", "", "hi")
+	w.refuses(2, "must name a file", "run", "--db", w.home+"/folder/", "hi")
 	w.refuses(2, "choose from ls", "run", "--approve", "write", "hi")
 	w.refuses(2, "ollama:NAME", "run", "--model", "qwen3", "hi")
 	w.refuses(2, "goes with --decision reject", "resume", "t", "--decision", "approve", "--message", "why")

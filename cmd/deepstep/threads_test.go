@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -63,4 +64,41 @@ func TestUpkeep(t *testing.T) {
 	w.refuses(1, "--key-file", "run", "--thread", "t", "again")
 	w.env = append(w.env, "DEEPSTEP_KEY="+w.file("key"))
 	w.run(0, "resume", "t", "--decision", "approve")
+}
+
+func TestImportCreatesADatabaseOnlyForAThread(t *testing.T) {
+	w := newWorld(t, report)
+	w.run(0, "run", "--thread", "t", "again")
+	export, db := w.run(0, "threads", "export"), filepath.Join(w.home, "new.db")
+	w.refuses(1, "export again", "threads", "import", "--db", db, w.put("half", export[:len(export)/2]))
+	w.refuses(1, "not the header", "threads", "import", "--db", db, w.put("other", "{}\n"))
+	assert.NoFileExists(t, db)
+	assert.Equal(t, "Imported t.\n", w.run(0, "threads", "import", "--db", db, w.put("marked", "\ufeff"+export)))
+	assert.Equal(t, "idle", w.status("t", "--db", db))
+}
+
+func TestCtrlCStopsAnImportThatWaitsForInput(t *testing.T) {
+	w := newWorld(t, nil)
+	p := w.command("threads", "import", "-")
+	in, err := p.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, p.Start())
+	// This is more than a pipe holds, so the command is reading by the time it returns.
+	_, err = in.Write([]byte(strings.Repeat(" ", 1<<20)))
+	require.NoError(t, err)
+	require.NoError(t, p.Process.Signal(os.Interrupt))
+	assert.Equal(t, "deepstep: stopped\n", p.exits(1).err.String())
+}
+
+func TestKeyFilesAsEditorsSaveThem(t *testing.T) {
+	w := newWorld(t, report)
+	key := strings.Repeat("ab", 32)
+	w.run(0, "run", "--thread", "t", "--key-file", w.put("key", key), "again")
+	for name, text := range map[string]string{
+		"upper": strings.ToUpper(key) + "\r\n",
+		"bom":   "\ufeff" + key + "\r\n",
+		"utf16": "\xff\xfe" + strings.Repeat("a\x00b\x00", 32) + "\r\x00\n\x00",
+	} {
+		assert.Equal(t, "idle", w.status("t", "--key-file", w.put(name, text)))
+	}
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
@@ -45,10 +45,10 @@ func newBlueprint(ctx context.Context, s settings, private []string) (_ *bluepri
 	}
 	if s.Dir != "" {
 		if b.dir, err = openFenced(s.Dir, private); err != nil {
-			if cause, ok := errors.AsType[*fs.PathError](err); ok {
-				err = cause.Err
+			if cause, ok := errors.AsType[syscall.Errno](err); ok {
+				err = cause
 			}
-			return nil, fmt.Errorf("cannot open the folder %s (%w): restore it, or name another with `deepstep run --dir`", s.Dir, err)
+			return nil, fmt.Errorf("cannot open the folder %s (%w): name one that exists with `deepstep run --dir`", s.Dir, err)
 		}
 		// The thread may hold files from a run without --dir.
 		b.config.Backend, b.config.Channels = b.dir, []state.Channel{backend.Files}

@@ -80,19 +80,6 @@ func action(body func(cmd *cobra.Command, args []string) error) func(*cobra.Comm
 	}
 }
 
-// one accepts exactly one argument, and names it when it is missing.
-func one(name string) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
-		switch {
-		case len(args) == 0 || args[0] == "":
-			return fmt.Errorf("%s is missing", name)
-		case len(args) > 1:
-			return fmt.Errorf("expected one %s but got %d arguments: put quotes round one that has spaces", name, len(args))
-		}
-		return nil
-	}
-}
-
 // warn writes one line to standard error.
 func warn(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintln(cmd.ErrOrStderr(), "deepstep: "+safe.Text(fmt.Sprintf(format, args...)))

@@ -29,8 +29,8 @@ type database struct {
 }
 
 func (d *database) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&d.givenPath, "db", "", "keep threads in `FILE` (default "+d.path()+")")
-	flags.StringVar(&d.keyFile, "key-file", "", "encrypt threads with the key in `FILE` (default: the key in $"+keyVariable+", if set)")
+	flags.Var(pathFlag{&d.givenPath}, "db", "keep threads in `FILE` (default "+d.path()+")")
+	flags.Var(pathFlag{&d.keyFile}, "key-file", "encrypt threads with the key in `FILE` (default: the key in $"+keyVariable+", if set)")
 }
 
 func (d *database) path() string {

@@ -56,6 +56,10 @@ func explain(err error) string {
 	if e, ok := errors.AsType[*graph.RecursionError](err); ok {
 		return fmt.Sprintf("the run used all %d steps that --recursion-limit allows", e.Limit)
 	}
+	// The command's decisions are always well formed, so only a late one is refused.
+	if _, ok := errors.AsType[*graph.AnswerError](err); ok {
+		return "your decision was not used, because another process has moved the thread on"
+	}
 	if _, ok := errors.AsType[*model.OverflowError](err); ok {
 		return "the conversation no longer fits the model's window: start a thread with a smaller job, or choose another --model"
 	}

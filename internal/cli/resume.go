@@ -9,6 +9,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/cli/tty"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 )
 
@@ -54,11 +55,12 @@ func (r *resumeCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	settings, err := settingsOf(thread)
+	remembered, err := settingsOf(thread)
 	if err != nil {
 		return err
 	}
-	if settings, err = r.overrides.apply(settings); err != nil {
+	settings, err := r.overrides.apply(remembered)
+	if err != nil {
 		return err
 	}
 	pending, err := pendingRequests(ctx, r.db.saver, thread.ID)
@@ -72,14 +74,16 @@ func (r *resumeCommand) run(cmd *cobra.Command, args []string) error {
 	s := newSession(cmd, r.db, thread.ID, settings, r.json)
 	defer s.close()
 	undecided := decision == nil && thread.Status == checkpoint.Interrupted && len(pending) > 0
-	switch {
-	case thread.Status == checkpoint.Idle:
+	if thread.Status == checkpoint.Idle || undecided && s.reviewer == nil {
+		if settings.Model != remembered.Model || settings.RecursionLimit != remembered.RecursionLimit {
+			warn(cmd, "nothing runs, so the thread keeps its model and limit")
+		}
+		s.settings = remembered
 		s.report.start()
-		return s.end(checkpoint.Idle, nil, nil)
-	case undecided && s.reviewer == nil:
-		s.report.start()
-		s.report.recall(pending)
-		return s.end(checkpoint.Interrupted, pending, nil)
+		if undecided {
+			s.report.recall(pending)
+		}
+		return s.end(thread.Status, pending, nil)
 	}
 
 	if err := s.prepare(ctx); err != nil {
@@ -122,7 +126,7 @@ func (r *resumeCommand) await(cmd *cobra.Command, id string) (checkpoint.Thread,
 			return thread, err
 		case time.Now().After(deadline):
 			return thread, &checkpoint.BusyError{Thread: id}
-		case first && isTerminal(cmd.ErrOrStderr()):
+		case first && tty.Is(cmd.ErrOrStderr()):
 			warn(cmd, "waiting up to %v for the thread's last process to let go", leaseWait)
 		}
 		select {

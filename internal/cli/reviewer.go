@@ -8,27 +8,22 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/term"
-
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/cli/progress"
+	"github.com/deepstep-go/deepstep/internal/cli/tty"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 )
 
-func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
 // reviewer is the person at the terminal.
 type reviewer struct {
-	in   *bufio.Reader
-	out  io.Writer
-	text *progress.Text
+	terminal *os.File
+	in       *bufio.Reader
+	out      io.Writer
+	text     *progress.Text
 }
 
-func newReviewer(in io.Reader, out io.Writer, text *progress.Text) *reviewer {
-	return &reviewer{in: bufio.NewReader(in), out: out, text: text}
+func newReviewer(terminal *os.File, out io.Writer, text *progress.Text) *reviewer {
+	return &reviewer{terminal: terminal, in: bufio.NewReader(terminal), out: out, text: text}
 }
 
 // review asks about each call. It reports false, and no answer counts, if the person
@@ -38,6 +33,12 @@ func (r *reviewer) review(ctx context.Context, pending []request) ([]graph.Optio
 	return answer(pending, func(req request, action react.Action) (react.Decision, bool) {
 		r.text.Request(req.asker(), action)
 		for {
+			// What was typed before the question cannot be an answer to it.
+			r.in.Reset(r.terminal)
+			if err := tty.DiscardInput(r.terminal); err != nil {
+				r.text.Print("Cannot ask at this terminal: %v.", err)
+				return react.Decision{}, false
+			}
 			// There is no default, so a stray Enter decides nothing.
 			reply, ok := r.ask(ctx, "Allow it? [y]es, [n]o, or Ctrl-C to decide later: ")
 			if !ok {

@@ -37,6 +37,7 @@ it remembers. A flag replaces its setting from then on.`,
 	cmd.Flags().StringVar(&r.thread, "thread", "", "start or continue the thread `ID` (default: a new one)")
 	cmd.Flags().BoolVar(&r.json, "json", false, "print one event per line, and never ask")
 	r.overrides.addAll(cmd.Flags())
+	cmd.SetFlagErrorFunc(dashHint)
 	return cmd
 }
 

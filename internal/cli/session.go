@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"os"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -13,6 +14,7 @@ import (
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/cli/progress"
+	"github.com/deepstep-go/deepstep/internal/cli/tty"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/stream"
 )
@@ -36,14 +38,14 @@ type session struct {
 
 func newSession(cmd *cobra.Command, db *database, thread string, settings settings, asJSON bool) *session {
 	s := &session{db: db, thread: thread, settings: settings}
-	in, out := cmd.InOrStdin(), cmd.OutOrStdout()
+	out := cmd.OutOrStdout()
 	if asJSON {
 		s.report = jsonReport{progress.NewJSON(out), s}
 		return s
 	}
 	text := progress.NewText(out)
 	s.report = textReport{text, s}
-	if isTerminal(in) && isTerminal(out) {
+	if in, ok := cmd.InOrStdin().(*os.File); ok && tty.Is(in) && tty.Is(out) {
 		s.reviewer = newReviewer(in, out, text)
 	}
 	return s

@@ -90,7 +90,7 @@ can be resumed. With both limits, a checkpoint stays if either keeps it.`,
 					return err
 				}
 				if !asJSON {
-					return say(cmd, "Pruned %s: dropped %d checkpoints, from %d to %d bytes.", id, pruned.Checkpoints, pruned.BytesBefore, pruned.BytesAfter)
+					return say(cmd, "Pruned %s: dropped %d of its checkpoints, from %d to %d bytes.", id, pruned.Checkpoints, pruned.BytesBefore, pruned.BytesAfter)
 				}
 				return safe.WriteJSON(cmd.OutOrStdout(), struct {
 					Thread string `json:"thread_id"`

@@ -1,0 +1,5 @@
+package tty
+
+import "golang.org/x/sys/windows"
+
+func discardInput(fd uintptr) error { return windows.FlushConsoleInputBuffer(windows.Handle(fd)) }
