@@ -55,7 +55,7 @@ func (a *attempt) lock() error {
 	a.mu.Lock()
 	if a.closed {
 		a.mu.Unlock()
-		return Permanent(errNoTask)
+		return errNoTask
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/internal/channel"
 	"github.com/deepstep-go/deepstep/internal/codec"
+	"github.com/deepstep-go/deepstep/internal/ids"
 	"github.com/deepstep-go/deepstep/internal/journal"
 )
 
@@ -41,7 +43,10 @@ func Cached(ttl time.Duration) NodeOption {
 // CachedBy is Cached, with inputs counting as the same when key gives the same text.
 func CachedBy[In any](ttl time.Duration, key func(In) string) NodeOption {
 	return NodeOption{func(o *nodeOptions) {
-		o.cache = &cachePolicy{ttl: ttl, inputType: reflect.TypeFor[In](), key: func(input any) string { return key(*input.(*In)) }}
+		o.cache = &cachePolicy{ttl: ttl, inputType: reflect.TypeFor[In]()}
+		if key != nil {
+			o.cache.key = func(input any) string { return key(*input.(*In)) }
+		}
 	}}
 }
 
@@ -50,6 +55,8 @@ func (c *compiler) checkCache(n *node, input reflect.Type) {
 		if policy.inputType != input {
 			c.problem("the cache key of node %q takes a %v: make it take a %v", n.name, policy.inputType, input)
 		}
+	} else if policy.inputType != nil {
+		c.problem("the cache key of node %q has no function: pass one, or use Cached", n.name)
 	} else if err := codec.Check(input); err != nil {
 		c.problem("the input of node %q cannot be its cache key, so use CachedBy: %w", n.name, err)
 	}
@@ -88,10 +95,34 @@ func (r *run) replayResult(t *task, data []byte) bool {
 	for i := 0; err == nil && i < len(routes); i++ {
 		err = r.checkRoute(&routes[i])
 	}
-	if err == nil {
-		t.phase, t.writes, t.routes = phaseDone, writes, routes
+	var added []string
+	if err != nil || unmarshal(note.Value, &added) != nil {
+		return false
 	}
-	return err == nil
+	// Under their old ids, the messages would replace those of the earlier run.
+	renewed := make(map[string]string, len(added))
+	for _, id := range added {
+		renewed[id] = ids.Message()
+	}
+	for i := range writes {
+		writes[i].Write = writes[i].Renamed(func(id string) string { return cmp.Or(renewed[id], id) })
+	}
+	t.phase, t.writes, t.routes = phaseDone, writes, routes
+	return true
+}
+
+// addedMessages returns the generated ids of the messages that a task adds.
+func (r *run) addedMessages(t *task) (added []string) {
+	for _, w := range t.writes {
+		if identifier, ok := w.Def().Kind.(channel.Identifier); ok {
+			identifier.Announce(r.cells[w.index], w.Payload(), func(id string, _ any) {
+				if ids.IsMessage(id) {
+					added = append(added, id)
+				}
+			})
+		}
+	}
+	return added
 }
 
 // memorize caches the task's result, unless it rests on somebody's answer or
@@ -106,7 +137,11 @@ func (r *run) memorize(ctx context.Context, t *task, key string) (err error) {
 	if err != nil {
 		return err
 	}
-	data, err := marshal(&journal.Note{Writes: note.Writes, Routes: note.Routes})
+	added, err := marshal(new(r.addedMessages(t)))
+	if err != nil {
+		return err
+	}
+	data, err := marshal(&journal.Note{Writes: note.Writes, Routes: note.Routes, Value: added})
 	if err == nil {
 		err = r.config.Cache.Set(ctx, key, data, t.node.policy.cache.ttl)
 	}

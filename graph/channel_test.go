@@ -2,6 +2,7 @@ package graph_test
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"testing"
 	"time"
@@ -210,7 +211,7 @@ func TestATaskWithManyWritesStillReadsThemRight(t *testing.T) {
 	build(t).only(func(ctx context.Context, _ S) (graph.Command, error) {
 		for n := 1; n <= 40; n++ {
 			assert.NoError(t, graph.Write(ctx, count.Write(1)))
-			assert.ErrorIs(t, graph.Keep(ctx, "undone", func(ctx context.Context) error {
+			assert.ErrorIs(t, graph.Keep(ctx, fmt.Sprint("undone", n), func(ctx context.Context) error {
 				assert.NoError(t, graph.Write(ctx, count.Write(100)))
 				seen, _ := count.Read(ctx)
 				assert.Equal(t, n+100, seen)

@@ -150,6 +150,9 @@ func (c *compiler) compileConfig() {
 	if config.RecursionLimit < 0 || config.MaxConcurrency < 0 {
 		c.problem("Config.RecursionLimit or MaxConcurrency is negative: use a positive number, or zero for the default")
 	}
+	if saver := reflect.ValueOf(config.Checkpointer); saver.Kind() == reflect.Pointer && saver.IsNil() {
+		c.problem("Config.Checkpointer is a nil %v: open it first, or leave the field unset", saver.Type())
+	}
 	if !config.Durability.valid() {
 		c.problem("Config.Durability is %q: use Sync, Async or Exit", config.Durability)
 	}

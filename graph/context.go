@@ -42,7 +42,7 @@ func Context[T any](ctx context.Context) (value T, err error) {
 func Store(ctx context.Context) (*store.Store, error) {
 	s := scopeOf(ctx)
 	if s == nil {
-		return nil, Permanent(errNoTask)
+		return nil, errNoTask
 	}
 	for a := s.attempt; a != nil; a = a.run.caller() {
 		if found := a.run.config.Store; found != nil {

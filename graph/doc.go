@@ -17,4 +17,6 @@
 //
 // An App that is run with a node's context, and without [Thread], is a subgraph
 // of that node: it shares the parent's thread, and its pauses pause the parent.
+// When the node runs again, its calls are matched to the saved ones by their order.
+// Where that varies, as between goroutines, make each in an Effect of its own name.
 package graph

@@ -25,7 +25,8 @@ type Attempt struct {
 // Effect runs fn as a durable step inside a task. Its start is saved before it
 // runs, and its result and writes as soon as it returns. When the task runs again
 // after a pause, a failure or a crash, Effect returns that result and skips fn.
-// An error is not saved, so fn is tried again.
+// An error is not saved, so fn is tried again then. Until then the name cannot be
+// used again: retry inside fn, or with Retry.
 //
 // Calls are matched by name, and those of one name by their order. So goroutines
 // that call Effect concurrently need distinct names, or can use Go. Without a
@@ -35,7 +36,8 @@ func Effect[T any](ctx context.Context, name string, fn func(context.Context, At
 	if err != nil {
 		return result, err
 	}
-	return runEffect(s, done, name, fn)
+	result, err = runEffect(s, done, name, fn)
+	return result, s.report(name, err)
 }
 
 func runEffect[T any](s *scope, done *kept, name string, fn func(context.Context, Attempt) (T, error)) (result T, err error) {
@@ -47,6 +49,9 @@ func runEffect[T any](s *scope, done *kept, name string, fn func(context.Context
 			return result, mistake("the saved result of effect %q is no %v: restore its type, or rename the effect: %w", name, reflect.TypeFor[T](), err)
 		}
 		return result, nil
+	}
+	if err := s.Err(); err != nil {
+		return result, err
 	}
 	a := s.attempt
 	saves := a.run.log != nil
@@ -113,6 +118,8 @@ func (a *attempt) saveProgress(change func(*progress) error) error {
 // Future is the result of an effect that Go has started.
 type Future[T any] struct {
 	futureState
+	// scope is nil if the effect could not start.
+	scope  *scope
 	result T
 }
 
@@ -138,6 +145,7 @@ func Go[T any](ctx context.Context, name string, fn func(context.Context, Attemp
 		close(f.done)
 		return f
 	}
+	f.scope = s
 	s.attempt.hasFutures.Store(true)
 	owner := s.parent
 	for owner.ended && owner.parent != nil {
@@ -156,7 +164,10 @@ func Go[T any](ctx context.Context, name string, fn func(context.Context, Attemp
 func (f *Future[T]) Wait() (T, error) {
 	f.awaited.Store(true)
 	<-f.done
-	return f.result, f.err
+	if f.scope == nil {
+		return f.result, f.err
+	}
+	return f.result, f.scope.report(f.name, f.err)
 }
 
 // awaitFutures waits for the effects started in s, and returns the errors that

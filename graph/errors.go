@@ -23,8 +23,12 @@ var (
 	// ErrNoCheckpoint reports an address that matches no checkpoint.
 	ErrNoCheckpoint = journal.ErrNoCheckpoint
 
-	errNoTask    = errors.New("the context belongs to no running task: pass the one that the node was given, and finish with it before the node returns")
-	errZeroWrite = errors.New("a write or a channel is the zero value: make it with package state")
+	// ErrMisuse matches a mistake in the program that only a run can show, such as a
+	// write to a channel that the graph lacks. It is never retried.
+	ErrMisuse = errors.New("the graph is used wrongly")
+
+	errNoTask    = mistake("the context belongs to no running task: pass the one that the node was given, and finish with it before the node returns")
+	errZeroWrite = mistake("a write or a channel is the zero value: make it with package state")
 )
 
 // NodeError is a task's failure. For a failure in a subgraph, it wraps another.
@@ -106,7 +110,7 @@ type UpgradeError struct {
 
 func (e *UpgradeError) Error() string {
 	if e.Node != "" {
-		return fmt.Sprintf("thread %q has work pending for node %q: %v; restore the node, or give the thread new input", e.Thread, e.Node, e.Err)
+		return fmt.Sprintf("thread %q has work pending for node %q: %v; finish the step with the node as it was, or give the thread new input", e.Thread, e.Node, e.Err)
 	}
 	return fmt.Sprintf("thread %q, channel %q: %v; restore the channel, or add graph.Migrate or graph.Forget to Config.Migrations",
 		e.Thread, e.Channel, e.Err)
@@ -127,5 +131,8 @@ type permanent struct{ error }
 func (p permanent) Unwrap() error { return p.error }
 func (permanent) Retryable() bool { return false }
 
-// mistake is an error in the user's program.
-func mistake(format string, args ...any) error { return Permanent(fmt.Errorf(format, args...)) }
+type misuse struct{ permanent }
+
+func (misuse) Is(target error) bool { return target == ErrMisuse }
+
+func mistake(format string, args ...any) error { return misuse{permanent{fmt.Errorf(format, args...)}} }

@@ -133,7 +133,7 @@ func (r *run) describe(t *task) (events []event) {
 func (r *run) announce(t *task) (events []event) {
 	for i := 0; r.modes&modeMessages != 0 && i < len(t.writes); i++ {
 		w := &t.writes[i]
-		if announcer, ok := w.Def().Kind.(channel.Announcer); ok && !w.Def().NoOutput {
+		if announcer, ok := w.Def().Kind.(channel.Identifier); ok && !w.Def().NoOutput {
 			announcer.Announce(r.cells[w.index], w.Payload(), func(id string, item any) {
 				events = append(events, event{mode: modeMessages, data: item, message: id, whole: true})
 			})

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/deepstep-go/deepstep/internal/channel"
+	"github.com/deepstep-go/deepstep/internal/ids"
 	"github.com/deepstep-go/deepstep/state"
 )
 
@@ -41,12 +42,21 @@ func (p *program) channelIndex(def *channel.Def) (int, error) {
 		return i, nil
 	}
 	if def == nil {
-		return 0, Permanent(errZeroWrite)
+		return 0, errZeroWrite
 	}
 	if _, namesake := p.indexByName[def.Name]; namesake {
 		return 0, twoDefinitions(def.Name)
 	}
 	return 0, mistake("the graph has no channel %q: pass it to graph.New", def.Name)
+}
+
+// idIfMissing runs when a write is taken, not when it is made, so that a Command
+// which is used twice adds its messages twice.
+func idIfMissing(id string) string {
+	if id == "" {
+		return ids.Message()
+	}
+	return id
 }
 
 // appendWrites adds all of more to writes, or none.
@@ -57,7 +67,7 @@ func (p *program) appendWrites(writes []write, more []state.Write) ([]write, err
 		if err != nil {
 			return writes[:before], err
 		}
-		writes = append(writes, write{Write: channel.Write(w), index: index})
+		writes = append(writes, write{Write: channel.Write(w).Renamed(idIfMissing), index: index})
 	}
 	return writes, nil
 }

@@ -48,21 +48,21 @@ func Interrupt[T any](ctx context.Context, payload any, validators ...func(T) er
 		}
 	}
 	var none T
-	value, err := encodePayload(payload)
+	value, err := encodeJSON(payload)
 	if err != nil {
 		return none, mistake("the payload of an interrupt cannot be saved: %w", err)
 	}
 	return none, s.pause(stream.Interrupt{ID: id, Value: value})
 }
 
-func encodePayload(payload any) (json.RawMessage, error) {
-	if payload != nil {
-		// JSON would drop unexported fields without a word.
-		if err := codec.Check(reflect.TypeOf(payload)); err != nil {
+// encodeJSON refuses a type with unexported fields, which JSON would drop.
+func encodeJSON(value any) (json.RawMessage, error) {
+	if value != nil {
+		if err := codec.Check(reflect.TypeOf(value)); err != nil {
 			return nil, err
 		}
 	}
-	return json.Marshal(payload)
+	return json.Marshal(value)
 }
 
 func decodeAnswer[T any](data []byte, validators ...func(T) error) (answer T, _ error) {

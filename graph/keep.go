@@ -27,14 +27,29 @@ type kept struct {
 // in snapshots. When the task runs again, Keep restores them and skips fn. If fn
 // fails, its writes are taken back.
 //
-// Calls are matched by name, and those of one name by their order. Keep costs no
-// commit of its own, so after a crash fn runs again; Effect is the durable form.
+// Calls are matched by name, and those of one name by their order; after a failure
+// the name cannot be used again. Keep costs no commit of its own, so after a crash
+// fn runs again; Effect is the durable form.
 func Keep(ctx context.Context, name string, fn func(context.Context) error) error {
 	s, done, err := enter(ctx, name)
 	if err != nil || done != nil {
 		return err
 	}
-	return s.finish(&kept{}, s.guard(func() error { return fn(s) }))
+	return s.report(name, s.finish(&kept{}, s.guard(func() error { return fn(s) })))
+}
+
+// report notes that the code around the scope has learnt of its failure, if err is one.
+func (s *scope) report(name string, err error) error {
+	if err == nil || errors.Is(err, ErrPaused) || s.attempt.lock() != nil {
+		return err
+	}
+	defer s.attempt.mu.Unlock()
+	held := s.parent.contents()
+	if held.failed == nil {
+		held.failed = map[string]bool{}
+	}
+	held.failed[name] = true
+	return err
 }
 
 // KeepPartial records writes that stand in for the task's result if this attempt
@@ -66,6 +81,10 @@ func enter(ctx context.Context, name string) (inner *scope, done *kept, err erro
 	defer a.mu.Unlock()
 	path := outer.path + "/" + url.QueryEscape(name)
 	held := outer.contents()
+	if held.failed[name] {
+		return nil, nil, mistake("%q has failed in this task, and a rerun could not tell whether this call retries it or is other work: "+
+			"retry inside its function or with graph.Retry, or give the other work its own name", name)
+	}
 	if n := held.names[name]; n > 0 {
 		path += "#" + strconv.Itoa(n)
 	}

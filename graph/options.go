@@ -2,7 +2,6 @@ package graph
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -127,7 +126,7 @@ func AnswerTo(id string, value any) Option {
 }
 
 func answerOption(name, id string, value any) Option {
-	data, err := json.Marshal(value)
+	data, err := encodeJSON(value)
 	return Option{name, methodResume, func(c *call) error {
 		c.answers = append(c.answers, offer{id: id, value: data})
 		return err

@@ -107,7 +107,8 @@ type handler struct {
 // fails too, the run fails, and a resume runs only the handler again; the error is
 // then a plain one with the same text.
 //
-// In is the graph's state type, or a worker's argument.
+// In is the graph's state type, or a worker's argument. A nil handle turns off the
+// one in Config.Defaults.
 func OnError[In any](handle func(ctx context.Context, input In, failure *NodeError) (Command, error)) NodeOption {
 	return NodeOption{func(o *nodeOptions) {
 		if o.handler = nil; handle != nil {

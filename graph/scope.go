@@ -30,6 +30,8 @@ type scope struct {
 type contents struct {
 	// names counts the inner scopes by name.
 	names map[string]int
+	// failed holds the names under which one has failed.
+	failed map[string]bool
 	// writes include those of inner scopes. A task's own scope lists none.
 	writes  []write
 	futures []*futureState
@@ -68,7 +70,7 @@ func scopeOf(ctx context.Context) *scope {
 func lockScope(ctx context.Context) (*scope, error) {
 	s := scopeOf(ctx)
 	if s == nil {
-		return nil, Permanent(errNoTask)
+		return nil, errNoTask
 	}
 	return s, s.attempt.lock()
 }

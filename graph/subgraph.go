@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/deepstep-go/deepstep/internal/channel"
+	"github.com/deepstep-go/deepstep/internal/ids"
 	"github.com/deepstep-go/deepstep/internal/journal"
 	"github.com/deepstep-go/deepstep/state"
 	"github.com/deepstep-go/deepstep/stream"
@@ -81,6 +82,9 @@ func (r *run) beginChild(ctx context.Context, c *call, shared []sharedChannel) e
 			return Permanent(err)
 		}
 	}
+	if err := r.checkOrder(ctx, c.input, position); err != nil {
+		return err
+	}
 	switch {
 	case r.continues(position):
 		if err := r.reopen(position); err != nil {
@@ -101,6 +105,41 @@ func (r *run) beginChild(ctx context.Context, c *call, shared []sharedChannel) e
 		}
 	}
 	return r.beginInput(c.input, inherit)
+}
+
+// checkOrder refuses a call that has taken the place of another one of its task. An
+// input that merely differs from the saved one is no fault: it may hold the time.
+func (r *run) checkOrder(ctx context.Context, input Command, position *journal.Position) error {
+	digest := []byte(r.config.Name)
+	for _, w := range input.writes {
+		// One that cannot be encoded is untracked, or is about to be refused.
+		data, _ := marshal(channel.Write(w).Payload())
+		digest = append(append(digest, w.Channel()...), data...)
+	}
+	r.frame.Input = ids.Derived(string(digest))
+	// The first call in a named scope has a fixed place.
+	if position == nil || r.caller().number > 1 || (r.parent.parent != nil && r.parent.calls == 1) {
+		return nil
+	}
+	if saved := position.State.Frame; saved.Call != r.frame.Call || saved.Input == r.frame.Input {
+		return nil
+	}
+	reader := &r.thread.session.Reader
+	namespaces, err := reader.Saver.Namespaces(ctx, reader.Thread)
+	for i := 0; err == nil && i < len(namespaces); i++ {
+		if journal.CallerOf(namespaces[i]) != journal.CallerOf(r.path) {
+			continue
+		}
+		var other *journal.Position
+		if other, err = reader.Head(ctx, namespaces[i]); other == nil {
+			continue
+		}
+		if frame := other.State.Frame; frame.Input == r.frame.Input && frame.Call != "" {
+			return mistake("the node calls its subgraphs in another order than before, so their saved results would be mixed up: " +
+				"call them in a fixed order, or each inside a graph.Effect or graph.Go of its own name")
+		}
+	}
+	return Permanent(err)
 }
 
 // continues reports whether position belongs to this call, and dates the call.

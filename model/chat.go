@@ -17,7 +17,7 @@ import (
 // arguments that are a JSON object or marked as malformed. With an error, the
 // reply holds the text that had arrived, marked Incomplete, and no tool calls.
 func Chat(ctx context.Context, m Model, req Request) (Message, error) {
-	id := ids.Random("msg_")
+	id := ids.Message()
 	var emit func(Chunk)
 	// A call keeps the id that it had in the stream.
 	var streamed []ToolCall

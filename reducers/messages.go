@@ -1,10 +1,7 @@
 package reducers
 
 import (
-	"slices"
-
 	"github.com/deepstep-go/deepstep/internal/channel"
-	"github.com/deepstep-go/deepstep/internal/ids"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/state"
 )
@@ -17,9 +14,10 @@ const (
 
 // Messages keeps a conversation. A message with a new id is appended, and one
 // with a known id replaces its namesake in place. A message without an id gets a
-// fresh one when it is written. New messages appear in the messages stream.
+// fresh one each time a run or a task writes it.
+// New messages appear in the messages stream.
 func Messages() state.Reducer[[]model.Message, []model.Message] {
-	return state.Reducer[[]model.Message, []model.Message](channel.Keyed(messageAction, withIDs))
+	return state.Reducer[[]model.Message, []model.Message](channel.Keyed(messageAction, setMessageID))
 }
 
 // RemoveMessage returns a marker that, written to a Messages channel, removes
@@ -41,16 +39,4 @@ func messageAction(m *model.Message) (string, channel.Action) {
 	return m.ID, channel.Remove
 }
 
-func withIDs(messages []model.Message) []model.Message {
-	lacksID := func(m model.Message) bool { return m.ID == "" && m.Role != roleRemove }
-	if !slices.ContainsFunc(messages, lacksID) {
-		return messages
-	}
-	messages = slices.Clone(messages)
-	for i := range messages {
-		if lacksID(messages[i]) {
-			messages[i].ID = ids.Random("msg_")
-		}
-	}
-	return messages
-}
+func setMessageID(m *model.Message, id string) { m.ID = id }

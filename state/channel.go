@@ -32,10 +32,7 @@ type Channel interface {
 type ref = channel.Ref
 
 // Handle is a channel that holds a V and is written with a U.
-type Handle[V, U any] struct {
-	ref
-	prepare func(U) U
-}
+type Handle[V, U any] struct{ ref }
 
 // Reducer folds updates of type U into a value of type V. Package reducers
 // makes them.
@@ -86,7 +83,7 @@ func declare[V, U any](def *channel.Def, reducer channel.Reducer[V, U], hide []H
 		def.NoInput = def.NoInput || h&NoInput != 0
 		def.NoOutput = def.NoOutput || h&NoOutput != 0
 	}
-	return Handle[V, U]{ref: channel.NewRef(def), prepare: reducer.Prepare()}
+	return Handle[V, U]{ref: channel.NewRef(def)}
 }
 
 func (h Handle[V, U]) def() *channel.Def { return channel.DefOf(h.ref) }
@@ -108,9 +105,6 @@ func (h Handle[V, U]) Private() bool {
 // Write returns a write of update. It takes effect when a node returns it or
 // passes it to graph.Write, or when it is a run's input.
 func (h Handle[V, U]) Write(update U) Write {
-	if h.prepare != nil {
-		update = h.prepare(update)
-	}
 	return Write(channel.NewWrite(h.def(), &update, false))
 }
 
@@ -118,9 +112,6 @@ func (h Handle[V, U]) Write(update U) Write {
 // tasks write to the channel in the same step; it is an error for two tasks to
 // overwrite it in one step.
 func (h Handle[V, U]) Overwrite(value V) Write {
-	if prepare, ok := any(h.prepare).(func(V) V); ok && prepare != nil {
-		value = prepare(value)
-	}
 	return Write(channel.NewWrite(h.def(), &value, true))
 }
 

@@ -13,9 +13,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 	"unicode/utf8"
 
+	"github.com/deepstep-go/deepstep/internal/codec"
 	"github.com/deepstep-go/deepstep/internal/jsonvalue"
 )
 
@@ -159,6 +161,10 @@ func (s *Store) Delete(ctx context.Context, namespace []string, key string) erro
 
 // Put is Store.Put for a struct or a map, which it encodes as JSON.
 func Put[T any](ctx context.Context, s *Store, namespace []string, key string, value T, opts ...PutOption) error {
+	// JSON would drop unexported fields without a word.
+	if err := codec.Check(reflect.TypeFor[T]()); err != nil {
+		return fmt.Errorf("cannot store %s: %w", describe(namespace, key), err)
+	}
 	var data bytes.Buffer
 	enc := json.NewEncoder(&data)
 	enc.SetEscapeHTML(false) // an embedder may read this text

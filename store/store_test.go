@@ -107,3 +107,8 @@ func TestBadEmbedder(t *testing.T) {
 	_, err := s.Search(t.Context(), store.Query{Text: "a"})
 	assert.ErrorContains(t, err, "use the same embedder")
 }
+
+func TestPutRefusesFieldsThatJSONWouldDrop(t *testing.T) {
+	err := store.Put(t.Context(), store.NewMemory(), []string{"a"}, "k", struct{ secret string }{"x"})
+	require.ErrorContains(t, err, "secret")
+}

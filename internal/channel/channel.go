@@ -52,24 +52,19 @@ type Recorder interface {
 	Delete(key string)
 }
 
-// Announcer is a Kind whose new items belong in the messages stream.
-type Announcer interface {
+// Identifier is a Kind whose items have ids. New ones belong in the messages stream.
+type Identifier interface {
 	// Announce calls emit for each item of update that cell does not hold.
 	Announce(cell, update any, emit func(id string, item any))
+	// Rename returns update with each item's id replaced by what rename gives.
+	Rename(update any, rename func(id string) string) any
 }
 
 // Reducer is a Kind together with its Go types.
-type Reducer[V, U any] struct {
-	kind Kind
-	// prepare, if set, completes an update when it is written.
-	prepare func(U) U
-}
+type Reducer[V, U any] struct{ kind Kind }
 
 // Kind returns the reducer's behaviour; nil for the zero Reducer.
 func (r Reducer[V, U]) Kind() Kind { return r.kind }
-
-// Prepare returns the function that completes an update when it is written, or nil.
-func (r Reducer[V, U]) Prepare() func(U) U { return r.prepare }
 
 // Ref is embedded by a typed handle. It lets the engine reach the definition
 // while the handle gains no exported method.

@@ -28,13 +28,13 @@ type keyedList[T any] struct {
 
 type keyedKind[T any] struct {
 	read  func(*T) (id string, action Action)
+	setID func(*T, string)
 	empty keyedList[T]
 }
 
-// Keyed returns the reducer of a list whose items have ids. Its new items are
-// announced in the messages stream. prepare runs when an update is written.
-func Keyed[T any](read func(*T) (string, Action), prepare func([]T) []T) Reducer[[]T, []T] {
-	return Reducer[[]T, []T]{kind: &keyedKind[T]{read: read}, prepare: prepare}
+// Keyed returns the reducer of a list whose items have ids. Its Kind is an Identifier.
+func Keyed[T any](read func(*T) (string, Action), setID func(*T, string)) Reducer[[]T, []T] {
+	return Reducer[[]T, []T]{kind: &keyedKind[T]{read: read, setID: setID}}
 }
 
 func (k *keyedKind[T]) cell(cell any) *keyedList[T] {
@@ -185,6 +185,24 @@ func (k *keyedKind[T]) Announce(cell, update any, emit func(id string, item any)
 			emit(id, more[i])
 		}
 	}
+}
+
+func (k *keyedKind[T]) Rename(update any, rename func(id string) string) any {
+	items := *update.(*[]T)
+	var renamed []T
+	for i := range items {
+		id, _ := k.read(&items[i])
+		if to := rename(id); to != id {
+			if renamed == nil {
+				renamed = slices.Clone(items)
+			}
+			k.setID(&renamed[i], to)
+		}
+	}
+	if renamed == nil {
+		return update
+	}
+	return new(renamed)
 }
 
 func (l *keyedList[T]) holds(id string) bool {

@@ -2,6 +2,7 @@ package channel
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/deepstep-go/deepstep/internal/pmap"
 )
@@ -9,9 +10,10 @@ import (
 // whole is the Kind of a channel whose cell is simply a *V.
 type whole[V, U any] struct {
 	// reduce is nil when an update replaces the value.
-	reduce  func(V, U) (V, error)
-	zero    *V
-	isSlice bool
+	reduce func(V, U) (V, error)
+	zero   *V
+	// slices holds the field path of each slice in a V; it is empty for V itself.
+	slices [][]int
 	// entryType is set when V is a state.Map.
 	entryType reflect.Type
 }
@@ -26,7 +28,7 @@ func Func[V, U any](reduce func(V, U) (V, error)) Reducer[V, U] {
 	return Reducer[V, U]{kind: &whole[V, U]{
 		reduce:    reduce,
 		zero:      new(V),
-		isSlice:   valueType.Kind() == reflect.Slice,
+		slices:    slicesIn(valueType, nil),
 		entryType: entryType,
 	}}
 }
@@ -43,14 +45,31 @@ func (k *whole[V, U]) Fold(cell, update any) (any, error) {
 }
 
 func (k *whole[V, U]) Replace(_, value any) (any, error) {
-	if !k.isSlice {
+	if k.slices == nil {
 		return value, nil
 	}
 	// Without spare capacity, a reader's append copies.
 	clipped := *value.(*V)
-	slice := reflect.ValueOf(&clipped).Elem()
-	slice.SetCap(slice.Len())
+	for _, path := range k.slices {
+		slice := reflect.ValueOf(&clipped).Elem()
+		for _, field := range path {
+			slice = slice.Field(field)
+		}
+		if slice.CanSet() {
+			slice.SetCap(slice.Len())
+		}
+	}
 	return &clipped, nil
+}
+
+func slicesIn(t reflect.Type, path []int) (paths [][]int) {
+	if t.Kind() == reflect.Slice {
+		return [][]int{path}
+	}
+	for i := 0; t.Kind() == reflect.Struct && i < t.NumField(); i++ {
+		paths = append(paths, slicesIn(t.Field(i).Type, append(slices.Clip(path), i))...)
+	}
+	return paths
 }
 
 func (k *whole[V, U]) Value(cell any) any {

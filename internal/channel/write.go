@@ -31,6 +31,14 @@ func (w Write) Apply(cell any) (any, error) {
 	return w.def.Kind.Fold(cell, w.payload)
 }
 
+// Renamed returns the write with the ids of its items, if they have ids, replaced.
+func (w Write) Renamed(rename func(id string) string) Write {
+	if identifier, ok := w.def.Kind.(Identifier); ok {
+		w.payload = identifier.Rename(w.payload, rename)
+	}
+	return w
+}
+
 // NewPayload returns a pointer for a write's payload to be decoded into.
 func (d *Def) NewPayload(overwrite bool) any {
 	if overwrite {

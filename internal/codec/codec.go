@@ -55,13 +55,19 @@ func Append(dst []byte, v any) ([]byte, error) {
 
 // Unmarshal replaces the value that into points to, which then shares no memory
 // with data. If data does not fit, the value is left zero.
-func Unmarshal(data []byte, into any) error {
+func Unmarshal(data []byte, into any) error { return unmarshal(data, into, false) }
+
+// UnmarshalShared is Unmarshal, except that byte slices point into data.
+func UnmarshalShared(data []byte, into any) error { return unmarshal(data, into, true) }
+
+func unmarshal(data []byte, into any, share bool) error {
 	v, p, err := pointee(into)
 	if err != nil {
 		return err
 	}
 	d := newDecoder(data)
 	defer d.release()
+	d.share = share
 	v.SetZero()
 	if err = d.value(p, v); err == nil {
 		err = d.end()

@@ -19,6 +19,7 @@ type decoder struct {
 	unread bytes.Reader
 	data   []byte
 	depth  int
+	share  bool // byte slices may point into data
 	// items is how many more values headers may announce. Every value takes a
 	// byte, so nested headers cannot each lay claim to the same input.
 	items  int

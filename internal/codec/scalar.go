@@ -92,7 +92,13 @@ func setString(t token, want kind, v reflect.Value) error {
 
 func encodeBytes(e *encoder, v reflect.Value) error { return e.EncodeBytes(v.Bytes()) }
 
-func decodeBytes(_ *decoder, t token, v reflect.Value) error { return setBytes(t, kindBytes, v) }
+func decodeBytes(d *decoder, t token, v reflect.Value) error {
+	if d.share && t.kind == kindBytes {
+		v.SetBytes(t.data)
+		return nil
+	}
+	return setBytes(t, kindBytes, v)
+}
 
 func encodeRawJSON(e *encoder, v reflect.Value) error {
 	if v.IsNil() {

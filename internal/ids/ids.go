@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math/rand/v2"
+	"strings"
 )
 
 // Random returns prefix followed by 96 random bits. It is unique, not secret.
@@ -15,6 +16,16 @@ func Random(prefix string) string {
 	binary.LittleEndian.PutUint32(bits[8:], rand.Uint32())
 	var buffer [32]byte
 	return string(hex.AppendEncode(append(buffer[:0], prefix...), bits[:]))
+}
+
+const messagePrefix = "msg_"
+
+// Message returns a fresh id for a message.
+func Message() string { return Random(messagePrefix) }
+
+// IsMessage reports whether id has the form that Message gives.
+func IsMessage(id string) bool {
+	return len(id) == len(messagePrefix)+24 && strings.HasPrefix(id, messagePrefix)
 }
 
 // Derived returns 96 bits that depend only on text and numbers. Stored threads

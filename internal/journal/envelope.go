@@ -76,7 +76,7 @@ func unseal(log header.Log, record checkpoint.Record) (entry, error) {
 		return entry{}, fmt.Errorf("record %d has a bad header", record.Seq)
 	}
 	e.previous = e.seq - 1 - int64(gap)
-	if err := codec.Unmarshal(data[width:], body); err != nil {
+	if err := codec.UnmarshalShared(data[width:], body); err != nil {
 		return entry{}, fmt.Errorf("record %d: %w", record.Seq, err)
 	}
 	if c := e.checkpoint; c != nil {

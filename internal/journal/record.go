@@ -79,6 +79,8 @@ type Frame struct {
 	Graph string `json:"g,omitempty"`
 	// Call identifies the call that started a subgraph.
 	Call string `json:"c,omitempty"`
+	// Input is a digest of that call's graph and input.
+	Input string `json:"i,omitempty"`
 	// Began is when that call began, in nanoseconds since 1970.
 	Began int64 `json:"b,omitempty"`
 	// Parents leads from the root to the task that runs a subgraph.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -20,13 +21,14 @@ type Session struct {
 	// ctx is never cancelled: finished work is saved even when a run is.
 	ctx context.Context
 
-	// committing is held for the length of a commit.
-	committing sync.Mutex
 	// background has an element while a commit runs on its own goroutine.
 	background chan struct{}
 
-	mu    sync.Mutex
-	batch checkpoint.Batch
+	mu sync.Mutex
+	// committing is true for the length of a commit, whose end idle announces.
+	committing bool
+	idle       sync.Cond
+	batch      checkpoint.Batch
 	// batches counts those taken for a commit; committed, those that are durable.
 	batches, committed int
 	writers            map[string]*Writer
@@ -41,13 +43,15 @@ func Begin(ctx context.Context, saver checkpoint.Saver, thread string) (*Session
 	if err != nil {
 		return nil, err
 	}
-	return &Session{
+	s := &Session{
 		Reader:     Reader{Saver: saver, Thread: thread},
 		lease:      lease,
 		ctx:        context.WithoutCancel(ctx),
 		background: make(chan struct{}, 1),
 		writers:    map[string]*Writer{},
-	}, nil
+	}
+	s.idle.L = &s.mu
+	return s, nil
 }
 
 // Head returns the newest checkpoint of a namespace, queued or committed.
@@ -94,12 +98,22 @@ func (s *Session) Flush() error {
 }
 
 func (s *Session) commitUpTo(batches int) error {
-	s.committing.Lock()
-	defer s.committing.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for s.committing && s.committed < batches {
+		s.idle.Wait()
+	}
 	if s.err != nil || s.committed >= batches {
 		return s.err
+	}
+	s.committing = true
+	defer s.idle.Broadcast()
+	// Subgraphs that the last commit woke are about to queue their next step.
+	for queued := -1; len(s.writers) > 2 && queued < len(s.batch.Edits); {
+		queued = len(s.batch.Edits)
+		s.mu.Unlock()
+		runtime.Gosched()
+		s.mu.Lock()
 	}
 	batch := s.batch
 	s.batch = checkpoint.Batch{}
@@ -109,6 +123,7 @@ func (s *Session) commitUpTo(batches int) error {
 	err := s.lease.Commit(s.ctx, batch)
 	s.mu.Lock()
 
+	s.committing = false
 	s.committed++
 	if err != nil {
 		s.err = fmt.Errorf("save thread %q: %w", s.Thread, err)
@@ -141,9 +156,10 @@ func (s *Session) End(status checkpoint.Status) error {
 	defer func() { <-s.background }()
 	err := s.Flush()
 
-	s.committing.Lock()
-	defer s.committing.Unlock()
 	s.mu.Lock()
+	for s.committing {
+		s.idle.Wait()
+	}
 	s.err = cmp.Or(s.err, errClosed)
 	wrote := s.committed > 0
 	s.mu.Unlock()

@@ -87,9 +87,11 @@ type ToolCall struct {
 }
 
 // Halts reports whether err must stop the task rather than be retried or shown to the
-// model: it is a pause, a command for a parent graph, fatal, or ctx is done.
+// model: it is a pause, a command for a parent graph, a misuse of the graph or fatal,
+// or ctx is done.
 func Halts(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil || errors.Is(err, graph.ErrPaused) || errors.Is(err, graph.ErrToParent) || tool.IsFatal(err))
+	return err != nil && (ctx.Err() != nil || errors.Is(err, graph.ErrPaused) || errors.Is(err, graph.ErrToParent) ||
+		errors.Is(err, graph.ErrMisuse) || tool.IsFatal(err))
 }
 
 // Jumper declares where a middleware's hooks may jump: NodeModel, NodeTools or graph.End.

@@ -65,7 +65,7 @@ func (a *agent) answer(ctx context.Context, t turn, id string) (failed bool, _ e
 		result = model.ToolError(call, "Error: "+err.Error())
 	}
 	// Whatever a wrapper did, this must be a new message that answers the model's call.
-	result.ID, result.Role, result.ToolCallID, result.Name = ids.Random("msg_"), model.RoleTool, call.ID, call.Name
+	result.ID, result.Role, result.ToolCallID, result.Name = ids.Message(), model.RoleTool, call.ID, call.Name
 	if result.Status == "" {
 		result.Status = model.StatusSuccess
 	}
