@@ -96,7 +96,7 @@ func Write(ctx context.Context, writes ...state.Write) error {
 		return err
 	}
 	defer s.attempt.mu.Unlock()
-	checked, err := s.attempt.run.appendWrites(nil, writes)
+	checked, err := s.attempt.run.appendWrites(make([]write, 0, 2), writes)
 	for _, w := range checked {
 		s.add(w)
 	}

@@ -23,8 +23,10 @@ type crew struct {
 	// mayDrop means that tasks not yet taken are left out once ctx is done.
 	mayDrop bool
 	// hiring is true while a new worker has yet to take its first task.
-	hiring  atomic.Bool
-	workers sync.WaitGroup
+	hiring atomic.Bool
+	// concluding counts the workers that are saving or reporting a task's outcome.
+	concluding atomic.Int64
+	workers    sync.WaitGroup
 
 	unfinished atomic.Int64
 	last       *task
@@ -61,8 +63,12 @@ func (r *run) executeParallel(ctx context.Context, todo int, barrier *barrier) (
 	return c.last
 }
 
+// maxConcluding is how many workers may wait for the disk or the consumer before the
+// next task is left to one of them, rather than to a new worker who would wait too.
+const maxConcluding = 256
+
 func (c *crew) hire() {
-	if int(c.taken.Load()) < len(c.queue) && !c.hiring.Load() && c.hiring.CompareAndSwap(false, true) {
+	if c.concluding.Load() < maxConcluding && int(c.taken.Load()) < len(c.queue) && !c.hiring.Load() && c.hiring.CompareAndSwap(false, true) {
 		c.workers.Go(c.work)
 	}
 }
@@ -92,7 +98,9 @@ func (c *crew) finish(t *task) {
 		c.last = t
 		return
 	}
+	c.concluding.Add(1)
 	c.run.conclude(t)
+	c.concluding.Add(-1)
 	c.stopIfFailed(t) // its result may have been impossible to save
 }
 

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"errors"
 	"slices"
 
 	graphs "github.com/dominikbraun/graph"
@@ -17,7 +16,7 @@ type link struct {
 
 // links returns every edge, join and declared destination.
 func (p *program) links() []link {
-	var links []link
+	links := make([]link, 0, len(p.sorted)+1)
 	for _, n := range p.withStart() {
 		for _, to := range n.edges {
 			links = append(links, link{from: n.name, to: to.name, certain: true})
@@ -49,21 +48,32 @@ func (n *node) roams() bool {
 		(n.reach == nil && !n.leadsOn())
 }
 
-// structure returns the nodes with the links that keep accepts.
-func (p *program) structure(links []link, keep func(link) bool) (graphs.Graph[string, string], error) {
-	g := graphs.New(graphs.StringHash, graphs.Directed())
-	err := g.AddVertex(End)
-	for _, n := range p.withStart() {
-		err = errors.Join(err, g.AddVertex(n.name))
+// outline shows a program to the graph library, which is several times faster than
+// copying it into one of the library's stores. Searches need only these two methods.
+type outline struct {
+	graphs.Store[string, string]
+	program *program
+	links   []link
+}
+
+func (o outline) ListVertices() ([]string, error) {
+	names := append(make([]string, 0, len(o.program.sorted)+2), Start, End)
+	for _, n := range o.program.sorted {
+		names = append(names, n.name)
 	}
-	for _, l := range links {
-		if keep(l) {
-			if added := g.AddEdge(l.from, l.to); !errors.Is(added, graphs.ErrEdgeAlreadyExists) {
-				err = errors.Join(err, added)
-			}
-		}
+	return names, nil
+}
+
+func (o outline) ListEdges() ([]graphs.Edge[string], error) {
+	edges := make([]graphs.Edge[string], len(o.links))
+	for i, l := range o.links {
+		edges[i].Source, edges[i].Target = l.from, l.to
 	}
-	return g, err
+	return edges, nil
+}
+
+func (p *program) structure(links []link) graphs.Graph[string, string] {
+	return graphs.NewWithStore(graphs.StringHash, outline{program: p, links: links}, graphs.Directed())
 }
 
 // analyze finds the nodes that no run can reach.
@@ -81,12 +91,8 @@ func (c *compiler) analyze() {
 			}
 		}
 	}
-	g, err := c.structure(links, func(link) bool { return true })
-	if err != nil {
-		return // a node has the name of Start or End, which is reported already
-	}
-	reached, anywhere := map[string]bool{}, c.start.roams()
-	if err := graphs.BFS(g, Start, func(name string) bool {
+	reached, anywhere := make(map[string]bool, len(c.sorted)), c.start.roams()
+	if err := graphs.BFS(c.structure(links), Start, func(name string) bool {
 		reached[name] = true
 		anywhere = anywhere || (c.nodes[name] != nil && c.nodes[name].roams())
 		return anywhere
@@ -105,10 +111,7 @@ func (c *compiler) analyze() {
 // an error or a pause.
 func (a *App[S]) EndlessCycles() ([][]string, error) {
 	p := a.program
-	g, err := p.structure(p.links(), func(l link) bool { return l.certain })
-	if err != nil {
-		return nil, err
-	}
+	g := p.structure(slices.DeleteFunc(p.links(), func(l link) bool { return !l.certain }))
 	components, err := graphs.StronglyConnectedComponents(g)
 	components = slices.DeleteFunc(components, func(names []string) bool {
 		n := p.nodes[names[0]]

@@ -46,14 +46,14 @@ type identity struct {
 	place  int
 	origin *journal.Checkpoint
 	step   int
-	// pinned is an id that the task keeps from another checkpoint.
-	pinned string
 }
 
 // record is the part of a task that can be copied.
 type record struct {
 	route
 	identity
+	// pinned is an id that the task is to keep in the next checkpoint.
+	pinned   string
 	triggers []string
 
 	phase phase
@@ -142,10 +142,7 @@ func (p *progress) closeInterrupt(id string, answer []byte) {
 }
 
 func (r *run) taskID(t identity) string {
-	switch {
-	case t.pinned != "":
-		return t.pinned
-	case t.origin != nil:
+	if t.origin != nil {
 		return t.origin.TaskID(r.path, t.place)
 	}
 	return ids.Derived(r.seed, int64(t.step), int64(t.place))

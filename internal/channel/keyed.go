@@ -53,7 +53,7 @@ func (k *keyedKind[T]) Fold(cell, update any) (any, error) {
 		return k.rewrite(current, more)
 	}
 	next := &keyedList[T]{
-		list:   newList(append(current.items, more...), current.array, current.resets),
+		list:   newList(extend(current.items, more), current.array, current.resets),
 		stamps: current.stamps,
 		clock:  current.clock,
 		edits:  current.edits,

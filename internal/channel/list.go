@@ -39,6 +39,15 @@ func newList[T any](items []T, shared *array, resets int) list[T] {
 	return list[T]{items: items, view: slices.Clip(items), array: shared, resets: resets}
 }
 
+// extend is append that doubles a full array. Go grows a long one by a quarter, which
+// copies each item five times over.
+func extend[T any](items, more []T) []T {
+	if cap(items)-len(items) < len(more) {
+		items = slices.Grow(items, len(items)+len(more))
+	}
+	return append(items, more...)
+}
+
 func pointers[T any](items []T) []any {
 	each := make([]any, len(items))
 	for i := range items {
@@ -70,7 +79,7 @@ func (k *appendKind[T]) Fold(cell, update any) (any, error) {
 		claimed := shared.claim(len(current.items), len(more))
 		shared.mu.Unlock()
 		if claimed {
-			return new(newList(append(current.items, more...), shared, current.resets)), nil
+			return new(newList(extend(current.items, more), shared, current.resets)), nil
 		}
 	}
 	items := append(current.view, more...) //nolint:gocritic // view has no spare capacity, so this copies

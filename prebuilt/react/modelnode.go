@@ -18,6 +18,9 @@ func (a *agent) modelNode(ctx context.Context, _ State) (graph.Command, error) {
 	} else {
 		d, err = a.replyAndReview(ctx)
 	}
+	if !a.directed() {
+		return graph.Command{}, err
+	}
 	return graph.Update(directives.Write(d)), err
 }
 

@@ -17,6 +17,11 @@ type directive struct {
 
 var directives = state.Untracked[directive]("agent_directive", state.Private)
 
+// directed reports whether the agent's nodes can have anything to tell their routers.
+func (a *agent) directed() bool {
+	return len(a.beforeAgent)+len(a.beforeModel)+len(a.afterModel)+len(a.afterAgent)+len(a.gates) > 0
+}
+
 // router chooses what follows a node.
 type router struct {
 	*agent
