@@ -119,29 +119,24 @@ var errExited = errors.New("the goroutine exited without returning (runtime.Goex
 func (p *program) stream(ctx context.Context, c *call, yield func(stream.Event, error) bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	c.sink = newSink(c)
-	finished := make(chan struct{})
 	err := errExited
 	go func() {
-		defer close(finished)
+		defer c.sink.end()
 		_, err = p.invoke(ctx, c)
 	}()
 	defer func() {
 		cancel()
-		close(c.sink.closed)
-		<-finished
+		close(c.sink.handled)
+		for range c.sink.events { //nolint:revive // waits for the run to stop
+		}
 	}()
-	for {
-		select {
-		case event := <-c.sink.events:
-			if !yield(event, nil) {
-				return
-			}
-			c.sink.handled <- struct{}{}
-		case <-finished:
-			if err != nil {
-				yield(stream.Event{}, err)
-			}
+	for event := range c.sink.events {
+		if !yield(event, nil) {
 			return
 		}
+		c.sink.handled <- struct{}{}
+	}
+	if err != nil {
+		yield(stream.Event{}, err)
 	}
 }

@@ -18,7 +18,15 @@ const (
 type Command struct {
 	writes []state.Write
 	nodes  []string
-	sends  []send
+	// sent is a pointer so that a Command and an error fit in the result registers.
+	sent *[]send
+}
+
+func (c Command) sends() []send {
+	if c.sent == nil {
+		return nil
+	}
+	return *c.sent
 }
 
 type send struct {
@@ -42,7 +50,11 @@ func (c Command) Goto(nodes ...string) Command {
 
 // And returns a Command that does c and then other.
 func (c Command) And(other Command) Command {
-	return Command{writes: join(c.writes, other.writes), nodes: join(c.nodes, other.nodes), sends: join(c.sends, other.sends)}
+	c.writes, c.nodes = join(c.writes, other.writes), join(c.nodes, other.nodes)
+	if other.sent != nil {
+		c.sent = new(join(c.sends(), other.sends()))
+	}
+	return c
 }
 
 // Writes returns the Command's writes, so that a node can be tested on its own.
@@ -51,7 +63,7 @@ func (c Command) Writes() state.Writes { return slices.Clip(c.writes) }
 // Next returns the nodes that the Command goes to, and then those it sends to.
 func (c Command) Next() []string {
 	next := slices.Clone(c.nodes)
-	for _, s := range c.sends {
+	for _, s := range c.sends() {
 		next = append(next, s.node)
 	}
 	return next
@@ -76,7 +88,7 @@ func (w Worker[In]) Send(inputs ...In) Command {
 	for i := range inputs {
 		sends[i] = send{node: w.name, input: &inputs[i]}
 	}
-	return Command{sends: sends}
+	return Command{sent: &sends}
 }
 
 // ToParent returns an error with which a node of a subgraph ends that subgraph at

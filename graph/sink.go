@@ -40,12 +40,13 @@ type sink struct {
 	modes     modeSet
 	subgraphs bool
 
-	// The consumer answers each event on handled, or closes closed to leave.
+	// The consumer answers each event on handled, or closes that to leave. Either
+	// way it receives events until they are closed.
 	events  chan stream.Event
 	handled chan struct{}
-	closed  chan struct{}
-	// turn keeps an answer from reaching another event's sender.
-	turn sync.Mutex
+	// turn keeps an answer from reaching another event's sender, and guards ended.
+	turn  sync.Mutex
+	ended bool
 
 	mu sync.Mutex
 	// messages holds the ids of those that have been sent, whole or in pieces.
@@ -58,7 +59,6 @@ func newSink(c *call) *sink {
 		subgraphs: c.subgraphs,
 		events:    make(chan stream.Event),
 		handled:   make(chan struct{}, 1),
-		closed:    make(chan struct{}),
 		messages:  map[string]bool{},
 	}
 }
@@ -67,14 +67,18 @@ func newSink(c *call) *sink {
 func (s *sink) deliver(event stream.Event) {
 	s.turn.Lock()
 	defer s.turn.Unlock()
-	select {
-	case s.events <- event:
-		select {
-		case <-s.handled:
-		case <-s.closed:
-		}
-	case <-s.closed:
+	if !s.ended {
+		s.events <- event
+		<-s.handled
 	}
+}
+
+// end tells the consumer that the run is over.
+func (s *sink) end() {
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	s.ended = true
+	close(s.events)
 }
 
 // admit reports whether to send a piece or a whole of the message with this id.

@@ -163,8 +163,8 @@ func (p *program) appendRoutes(routes []route, cmd Command, within reach) ([]rou
 		}
 		routes = append(routes, route{node: n})
 	}
-	routes = slices.Grow(routes, len(cmd.sends))
-	for _, s := range cmd.sends {
+	routes = slices.Grow(routes, len(cmd.sends()))
+	for _, s := range cmd.sends() {
 		n, err := p.destination(s.node, within)
 		if err != nil {
 			return nil, err

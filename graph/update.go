@@ -161,7 +161,7 @@ func (r *run) route(ctx context.Context, t *task) error {
 }
 
 func (r *run) dropUnfinished(cmd Command) error {
-	if len(cmd.writes)+len(cmd.nodes)+len(cmd.sends) > 0 {
+	if len(cmd.writes)+len(cmd.nodes)+len(cmd.sends()) > 0 {
 		return mistake("an update as End takes no writes or routes: make them in an update of their own")
 	}
 	r.clearEphemeral()
