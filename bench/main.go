@@ -47,9 +47,9 @@ func bench(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p := pace{rounds: cmp.Or(*rounds, 5), repeat: 200 * time.Millisecond}
+	p := pace{rounds: cmp.Or(*rounds, 5), repeat: 600 * time.Millisecond}
 	if *quick {
-		p = pace{rounds: cmp.Or(*rounds, 3), repeat: 50 * time.Millisecond}
+		p = pace{rounds: cmp.Or(*rounds, 3), repeat: 200 * time.Millisecond}
 	}
 	measured, err := measure(ctx, rows, p)
 	if err != nil {
