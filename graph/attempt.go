@@ -15,16 +15,18 @@ import (
 )
 
 // attempt is one try at a task. User code may outlive it, so whatever that code
-// can reach checks closed first, under mu.
+// can reach checks closed first, under mu. It is most of what a superstep
+// allocates, so it is kept small.
 type attempt struct {
 	root scope
 	run  *run
-	// The task's own facts are copied, since task is for use only while open.
+	// The task's own facts are copied, since task and its draft are for use only
+	// while the attempt is open.
 	task *task
+	*draft
 	node *node
 	identity
 	holder    *holder
-	number    int
 	remaining int
 	// beat, if not nil, tells the idle timer about progress.
 	beat chan struct{}
@@ -34,6 +36,11 @@ type attempt struct {
 
 	mu     sync.Mutex
 	closed bool
+	number int32
+}
+
+// draft is what a task's current attempt has done so far.
+type draft struct {
 	writes []write
 	// readings holds the last read of each channel, once there are many writes.
 	readings map[int]reading
@@ -63,7 +70,8 @@ func (a *attempt) lock() error {
 func (r *run) newAttempt(ctx context.Context, t *task, number int, path string) *attempt {
 	a := new(attempt)
 	a.run, a.task, a.node, a.identity, a.holder = r, t, t.node, t.identity, t.holder
-	a.number, a.remaining, a.writes = number, r.limit-r.taken, t.oneWrite[:0]
+	t.draft = draft{writes: t.oneWrite[:0]}
+	a.draft, a.number, a.remaining = &t.draft, int32(number), r.limit-r.taken
 	a.root.Context, a.root.attempt, a.root.path = ctx, a, path
 	return a
 }

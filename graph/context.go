@@ -83,7 +83,7 @@ func Info(ctx context.Context) (TaskInfo, bool) {
 		ID:             r.taskID(a.identity),
 		Step:           a.step,
 		RemainingSteps: a.remaining,
-		Attempt:        a.number,
+		Attempt:        int(a.number),
 	}, true
 }
 

@@ -38,6 +38,10 @@ func (w *write) reduce(cell any) (_ any, err error) {
 }
 
 func (p *program) channelIndex(def *channel.Def) (int, error) {
+	// Most graphs have few channels, where a scan beats hashing.
+	if i := slices.Index(p.defs[:min(len(p.defs), 8)], def); i >= 0 {
+		return i, nil
+	}
 	if i, ok := p.indexOf[def]; ok {
 		return i, nil
 	}

@@ -17,7 +17,7 @@ func (s *scope) qualifier() string {
 	if s.calls++; n == 0 {
 		return s.path
 	}
-	return strings.TrimPrefix(s.path+"@"+strconv.Itoa(n), "@")
+	return strings.TrimPrefix(s.path+"@"+strconv.Itoa(int(n)), "@")
 }
 
 func withoutTaskIDs(namespace stream.Namespace) stream.Namespace {

@@ -40,11 +40,14 @@ func (r *run) restoreValues(position *journal.Position) error {
 var errNoChannel = errors.New("the graph no longer has it")
 
 func (r *run) restoreValue(name string, stored *journal.State) error {
-	data := stored.Value(name)
-	i, value, err := r.decode(name, data, true)
+	var err error
+	i, value := r.decodeItems(name, stored.Items(name))
+	if value == nil {
+		i, value, err = r.decode(name, stored.Value(name), true)
+	}
 	migrated := err != nil
 	if migrated {
-		if i, value, err = r.migrate(name, data, true, err); err != nil {
+		if i, value, err = r.migrate(name, stored.Value(name), true, err); err != nil {
 			return err
 		}
 		// The next checkpoint stores the value in its new form.
@@ -60,6 +63,28 @@ func (r *run) restoreValue(name string, stored *journal.State) error {
 		r.saved[i] = r.cells[i]
 	}
 	return err
+}
+
+// decodeItems reads a long list without joining its items first. It returns a nil
+// value if they do not fit the channel, and leaves it to decode to say why.
+func (p *program) decodeItems(name string, items [][]byte) (index int, value any) {
+	index, ok := p.indexByName[name]
+	if !ok || len(items) == 0 || !p.defs[index].Reduces {
+		return 0, nil
+	}
+	// A named type may have marshalers, and bytes are not stored as a list.
+	t := p.defs[index].ValueType
+	if t.Kind() != reflect.Slice || t.Name() != "" || t.Elem().Kind() == reflect.Uint8 {
+		return 0, nil
+	}
+	list := reflect.New(t).Elem()
+	list.Set(reflect.MakeSlice(t, len(items), len(items)))
+	for i, item := range items {
+		if unmarshal(item, list.Index(i).Addr().Interface()) != nil {
+			return 0, nil
+		}
+	}
+	return index, list.Addr().Interface()
 }
 
 // decode reads a stored value, or else an update, as the channel of its name.

@@ -17,7 +17,7 @@ type scope struct {
 	parent  *scope
 	// path is empty for a node's own scope.
 	path              string
-	interrupts, calls int
+	interrupts, calls int32
 	// held is nil until the scope has contents.
 	held *contents
 	// halted means that a pause or a hand-over happened inside.

@@ -34,6 +34,7 @@ const (
 type task struct {
 	record
 	holder *holder
+	draft  draft
 	// Most tasks write once and go one way, so those need no allocation.
 	oneWrite [1]write
 	oneRoute [1]route

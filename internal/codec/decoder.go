@@ -104,6 +104,11 @@ func (d *decoder) next() (t token, err error) {
 		return t, errTruncated
 	}
 	switch code := d.data[d.offset()]; {
+	case msgpcode.IsFixedString(code): // every field name, so it skips the reader
+		t.kind = kindString
+		if t.data, err = d.body(1+int(code&msgpcode.FixedStrMask), nil); err == nil {
+			t.data = t.data[1:]
+		}
 	case msgpcode.IsString(code):
 		t.kind = kindString
 		t.data, err = d.body(d.wire.DecodeBytesLen())

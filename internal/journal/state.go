@@ -47,6 +47,9 @@ func (s *State) Channels() []string { return slices.Sorted(maps.Keys(s.values)) 
 // Value returns a channel's encoded value.
 func (s *State) Value(channel string) []byte { return s.values[channel].bytes() }
 
+// Items returns a channel's encoded items, if it is held as a list of them.
+func (s *State) Items(channel string) [][]byte { return s.values[channel].items }
+
 // Owed returns the writes that a subgraph will hand to its parent.
 func (s *State) Owed() ([]Update, error) { return decodeOwed(s.owed) }
 
