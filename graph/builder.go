@@ -14,8 +14,8 @@ type StateGraph[S any] struct{ blueprint }
 
 type blueprint struct {
 	channels []state.Channel
-	nodes    []nodeSpec
-	edges    []edgeSpec
+	nodes    []*nodeSpec
+	edges    []*edgeSpec
 	routers  []routerSpec
 }
 
@@ -59,14 +59,14 @@ func New[S any](channels ...state.Channel) *StateGraph[S] {
 
 // AddNode adds a node. Its name must not hold ':' or '|', or start with "__".
 func (g *StateGraph[S]) AddNode(name string, fn func(context.Context, S) (Command, error), opts ...NodeOption) {
-	g.nodes = append(g.nodes, nodeSpec{name: name, body: untyped(fn), options: opts})
+	g.nodes = append(g.nodes, &nodeSpec{name: name, body: untyped(fn), options: opts})
 }
 
 // AddWorker adds a node that takes an argument in place of the state, and returns
 // the handle that sends it arguments. Only if In is S can an edge or a goto run
 // it too.
 func AddWorker[S, In any](g *StateGraph[S], name string, fn func(context.Context, In) (Command, error), opts ...NodeOption) Worker[In] {
-	g.nodes = append(g.nodes, nodeSpec{name: name, body: untyped(fn), sendType: reflect.TypeFor[In](), options: opts})
+	g.nodes = append(g.nodes, &nodeSpec{name: name, body: untyped(fn), sendType: reflect.TypeFor[In](), options: opts})
 	return Worker[In]{name: name}
 }
 
@@ -74,7 +74,7 @@ func AddWorker[S, In any](g *StateGraph[S], name string, fn func(context.Context
 // the channels that both graphs have, and its writes to them become the node's.
 // Its other channels stay its own.
 func (g *StateGraph[S]) AddSubgraph(name string, child Runnable, opts ...NodeOption) {
-	spec := nodeSpec{name: name, subgraph: child, options: opts}
+	spec := &nodeSpec{name: name, subgraph: child, options: opts}
 	if p := programOf(child); p != nil {
 		spec.body = func(ctx context.Context, _ any) (Command, error) {
 			_, err := p.invoke(ctx, &call{share: true})
@@ -86,14 +86,14 @@ func (g *StateGraph[S]) AddSubgraph(name string, child Runnable, opts ...NodeOpt
 
 // AddEdge runs to in the step after each run of from.
 func (g *StateGraph[S]) AddEdge(from, to string) {
-	g.edges = append(g.edges, edgeSpec{from: []string{from}, to: to})
+	g.edges = append(g.edges, &edgeSpec{from: []string{from}, to: to})
 }
 
 // AddJoin runs to once every source has run, in whichever steps, and then starts
 // waiting again. If a router may skip a source, use plain edges to a Deferred
 // node instead.
 func (g *StateGraph[S]) AddJoin(sources []string, to string) {
-	g.edges = append(g.edges, edgeSpec{from: slices.Clone(sources), to: to, join: true})
+	g.edges = append(g.edges, &edgeSpec{from: slices.Clone(sources), to: to, join: true})
 }
 
 // AddRouter calls route after each run of from, to choose what runs next. It sees

@@ -74,7 +74,7 @@ func twoDefinitions(name string) error {
 	return mistake("channel %q has two definitions: declare it once and share its handle, or rename one", name)
 }
 
-func (c *compiler) compileNodes(specs []nodeSpec) {
+func (c *compiler) compileNodes(specs []*nodeSpec) {
 	var defaults nodeOptions
 	applyNodeOptions(&defaults, c.config.Defaults)
 	if defaults.deferred || defaults.destinations != nil || defaults.calls != nil {
@@ -108,7 +108,7 @@ func applyNodeOptions(to *nodeOptions, options []NodeOption) {
 	}
 }
 
-func (c *compiler) compileNode(spec nodeSpec, defaults policy) *node {
+func (c *compiler) compileNode(spec *nodeSpec, defaults policy) *node {
 	options := nodeOptions{policy: defaults}
 	applyNodeOptions(&options, spec.options)
 	n := &node{

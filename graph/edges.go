@@ -35,7 +35,7 @@ func (c *compiler) target(from []string, name string) *node {
 	return nil
 }
 
-func (c *compiler) compileEdges(specs []edgeSpec) {
+func (c *compiler) compileEdges(specs []*edgeSpec) {
 	for _, spec := range specs {
 		target := c.target(spec.from, spec.to)
 		var edge *joinEdge

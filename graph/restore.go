@@ -8,6 +8,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/internal/channel"
 	"github.com/deepstep-go/deepstep/internal/journal"
+	"github.com/deepstep-go/deepstep/internal/spread"
 )
 
 // restore loads a checkpoint with the progress of its step.
@@ -79,10 +80,8 @@ func (p *program) decodeItems(name string, items [][]byte) (index int, value any
 	}
 	list := reflect.New(t).Elem()
 	list.Set(reflect.MakeSlice(t, len(items), len(items)))
-	for i, item := range items {
-		if unmarshal(item, list.Index(i).Addr().Interface()) != nil {
-			return 0, nil
-		}
+	if spread.Each(len(items), func(i int) error { return unmarshal(items[i], list.Index(i).Addr().Interface()) }) != nil {
+		return 0, nil
 	}
 	return index, list.Addr().Interface()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/internal/codec"
 	"github.com/deepstep-go/deepstep/internal/journal/header"
+	"github.com/deepstep-go/deepstep/internal/spread"
 )
 
 // ErrNewerFormat reports an intact record that this version cannot read.
@@ -91,12 +92,14 @@ func unseal(log header.Log, record checkpoint.Record) (entry, error) {
 // unsealAll decodes consecutive records, and notices a missing one between them.
 func unsealAll(log header.Log, records []checkpoint.Record) ([]entry, error) {
 	entries := make([]entry, len(records))
-	for i, record := range records {
-		var err error
-		if entries[i], err = unseal(log, record); err != nil {
-			return nil, err
-		}
-		if i > 0 && entries[i].previous != entries[i-1].seq {
+	if err := spread.Each(len(records), func(i int) (err error) {
+		entries[i], err = unseal(log, records[i])
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	for i := 1; i < len(entries); i++ {
+		if entries[i].previous != entries[i-1].seq {
 			return nil, missing(entries[i].previous)
 		}
 	}
