@@ -80,7 +80,9 @@ func measure(ctx context.Context, rows []row, p pace) (results, error) {
 			// Interpreted peers are slow, so they sit out every other round, and all
 			// but the first where no target depends on them.
 			if !r.worker.interpreted || round == 0 || round%2 == 0 && slices.Contains(targeted, r) {
-				s.sample(ctx, r)
+				for range r.processes() {
+					s.sample(ctx, r)
+				}
 			}
 			if err := ctx.Err(); err != nil {
 				return nil, err
@@ -96,6 +98,14 @@ type session struct {
 	dir      string
 	pace     pace
 	results  results
+}
+
+// processes is how many a run gets in a round. A load cannot repeat inside one.
+func (r run) processes() int {
+	if r.workload == "load" {
+		return 5
+	}
+	return 1
 }
 
 // sample adds one process's figures to the outcome of r.
