@@ -109,9 +109,13 @@ type Block struct {
 	Type BlockType `json:"type"`
 	// Text is the body of a text or thinking block.
 	Text string `json:"text,omitempty"`
-	// Data and MIMEType are the body of an image block.
+	// Data and MIMEType are the body of any other. A thinking block keeps in them
+	// what its provider wants back with it, such as a signature.
 	Data     []byte `json:"base64,omitempty"`
 	MIMEType string `json:"mime_type,omitempty"`
+	// Cache asks a provider that caches prompts only on request to do so up to the
+	// end of this block. Other providers send no such mark.
+	Cache bool `json:"cache,omitempty"`
 }
 
 // BlockType says what a Block holds.
@@ -122,6 +126,9 @@ const (
 	BlockText     BlockType = "text"
 	BlockThinking BlockType = "thinking"
 	BlockImage    BlockType = "image"
+	BlockAudio    BlockType = "audio"
+	BlockVideo    BlockType = "video"
+	BlockFile     BlockType = "file"
 )
 
 // Text returns content of one text block, or none if text is empty.

@@ -27,6 +27,14 @@ type Info struct {
 	// Window is how many tokens the prompt and the reply may hold together, or
 	// zero if that is unknown.
 	Window int `json:"window"`
+	// Media lists the kinds of block that the model takes besides text.
+	Media []BlockType `json:"media,omitempty"`
+	// Format says whether the provider honours Request.Format, and FormatWithTools
+	// whether the model can still call tools in such a request.
+	Format          bool `json:"format,omitempty"`
+	FormatWithTools bool `json:"format_with_tools,omitempty"`
+	// ToolChoice says whether the provider honours Request.ToolChoice.
+	ToolChoice bool `json:"tool_choice,omitempty"`
 }
 
 // Request is one call of a model. Its slices are shared with the thread's
@@ -38,6 +46,9 @@ type Request struct {
 	// messages in Before and After, so that the history is not copied.
 	Before, Messages, After []Message
 	Tools                   []ToolSpec
+	// ToolChoice, unless empty, makes the model call the tool of that name, or any
+	// tool if it is AnyTool. A provider that cannot do so refuses the request.
+	ToolChoice string
 	// MaxTokens, unless zero, limits the reply.
 	MaxTokens int
 	// Temperature, unless nil, replaces the model's own.
@@ -45,6 +56,9 @@ type Request struct {
 	// Format, unless empty, is a JSON Schema that the reply's text must fit.
 	Format json.RawMessage
 }
+
+// AnyTool is the ToolChoice that asks for a call of whichever tool.
+const AnyTool = "*"
 
 // Conversation yields Before, Messages and After.
 func (r Request) Conversation() iter.Seq[Message] {

@@ -26,7 +26,7 @@ type Model struct {
 }
 
 type settings struct {
-	window     int
+	info       model.Info
 	delay      time.Duration
 	unrecorded bool
 }
@@ -36,7 +36,11 @@ type Option func(*settings)
 
 // Window sets the window that Describe reports. The default is 128,000 tokens;
 // zero means unknown. Requests are not measured against it.
-func Window(tokens int) Option { return func(s *settings) { s.window = tokens } }
+func Window(tokens int) Option { return func(s *settings) { s.info.Window = tokens } }
+
+// Info sets all that Describe reports, to test what depends on a model's name or
+// abilities. The replies stay as scripted.
+func Info(info model.Info) Option { return func(s *settings) { s.info = info } }
 
 // Delay sets the pause between the words of a streamed reply.
 func Delay(pause time.Duration) Option { return func(s *settings) { s.delay = pause } }
@@ -49,7 +53,7 @@ func NoRecording() Option { return func(s *settings) { s.unrecorded = true } }
 // A message with no role is the assistant's. One returned with an error is
 // streamed before the error is reported, like a reply that broke off.
 func New(reply func(ctx context.Context, req model.Request) (model.Message, error), opts ...Option) *Model {
-	base := Model{reply: reply, settings: settings{window: defaultWindow}}
+	base := Model{reply: reply, settings: settings{info: model.Info{Provider: "scripted", Name: "script", Window: defaultWindow}}}
 	return base.With(opts...)
 }
 
@@ -65,7 +69,7 @@ func (m *Model) With(opts ...Option) *Model {
 
 // Describe implements model.Model.
 func (m *Model) Describe(context.Context) (model.Info, error) {
-	return model.Info{Provider: "scripted", Name: "script", Window: m.window}, nil
+	return m.info, nil
 }
 
 // Generate implements model.Model. It streams thinking and text word by word,

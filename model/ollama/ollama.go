@@ -39,7 +39,11 @@ func New(name string, cfg Config) (*Model, error) {
 // asks the server until it has had one answer.
 func (m *Model) Describe(ctx context.Context) (model.Info, error) {
 	traits, err := m.remote.discover(ctx)
-	return model.Info{Provider: "ollama", Name: m.remote.name, Window: traits.window}, err
+	info := model.Info{Provider: "ollama", Name: m.remote.name, Window: traits.window, Format: true}
+	if !traits.blind {
+		info.Media = []model.BlockType{model.BlockImage}
+	}
+	return info, err
 }
 
 // Generate streams the model's reply to emit, which may be nil, and returns it.

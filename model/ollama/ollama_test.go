@@ -109,7 +109,8 @@ func TestWindow(t *testing.T) {
 
 			info, err := m.Describe(t.Context())
 			require.NoError(t, err)
-			assert.Equal(t, model.Info{Provider: "ollama", Name: "qwen3:8b", Window: tt.want}, info)
+			info.Media = nil
+			assert.Equal(t, model.Info{Provider: "ollama", Name: "qwen3:8b", Window: tt.want, Format: true}, info)
 		})
 	}
 }

@@ -59,6 +59,9 @@ func checkSettings(req model.Request) error {
 	if req.MaxTokens < 0 {
 		return fmt.Errorf("Request.MaxTokens is %d; it must not be negative", req.MaxTokens)
 	}
+	if req.ToolChoice != "" {
+		return errors.New("Request.ToolChoice is set, but Ollama cannot force a tool call; ask for the call in the prompt")
+	}
 	if len(req.Format) > 0 && !json.Valid(req.Format) {
 		return errors.New("Request.Format is not JSON")
 	}
@@ -113,7 +116,7 @@ func encodeMessage(message model.Message, t traits) (api.Message, error) {
 		case block.Type == model.BlockText:
 			paragraphs = append(paragraphs, block.Text)
 		case block.Type != model.BlockImage:
-			return api.Message{}, fmt.Errorf("a message has a block of the unknown type %q", block.Type)
+			return api.Message{}, fmt.Errorf("a message has a block of type %q; Ollama takes only text and images", block.Type)
 		case !t.blind:
 			encoded.Images = append(encoded.Images, block.Data)
 		case message.Role == model.RoleTool:

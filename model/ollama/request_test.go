@@ -102,7 +102,7 @@ func TestBadRequestsAreNotSent(t *testing.T) {
 	for problem, req := range map[string]model.Request{
 		"no messages":          {},
 		`unknown role "robot"`: {Messages: []model.Message{{Role: "robot"}}},
-		`unknown type "audio"`: {System: model.Content{{Type: "audio"}}},
+		`of type "audio"`:      {System: model.Content{{Type: "audio"}}},
 		"Request.MaxTokens":    {Messages: hi.Messages, MaxTokens: -1},
 		"Request.Temperature":  {Messages: hi.Messages, Temperature: new(-1.0)},
 		"Request.Format":       {Messages: hi.Messages, Format: json.RawMessage(`{`)},

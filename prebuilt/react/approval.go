@@ -149,12 +149,13 @@ func (a *agent) enforce(ctx context.Context, call ToolCall) (_ model.Message, de
 	}
 	// Parallel tasks cannot all rewrite the reply, so the result tells of the edit.
 	running.Name, running.Args = action.Name, action.Args
-	content, err := a.toolNamed(action.Name, call.Tool).Call(ctx, running)
+	result, err := a.callGuarded(ctx, ToolCall{ToolCall: running, Tool: a.toolNamed(action.Name, call.Tool)})
 	notice := fmt.Sprintf("A person changed this call to %s %s.\n", action.Name, action.Args)
 	if err != nil {
 		return model.Message{}, true, fmt.Errorf("%s%w", notice, err)
 	}
-	return model.ToolResult(running, append(model.Text(notice), content...)), true, nil
+	result.Content = append(model.Text(notice), result.Content...)
+	return result, true, nil
 }
 
 func (a *agent) toolNamed(name string, supplied *tool.Tool) *tool.Tool {

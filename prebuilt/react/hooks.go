@@ -15,6 +15,8 @@ type hooks struct {
 
 	callModel ModelHandler
 	callTool  ToolHandler
+	// callGuarded runs a call that has passed the wrappers and any approval.
+	callGuarded ToolHandler
 }
 
 // phase is the hooks of one kind.
@@ -49,6 +51,22 @@ func (h *hooks) addHooks(m Middleware) error {
 		}
 	}
 	return nil
+}
+
+// addGuards puts m's guards around those added so far.
+func (h *hooks) addGuards(m Middleware) {
+	if guard, ok := m.(ModelGuard); ok {
+		next := h.callModel
+		h.callModel = func(ctx context.Context, call ModelCall) (ModelResult, error) {
+			return guard.GuardModelCall(ctx, call, next)
+		}
+	}
+	if guard, ok := m.(ToolGuard); ok {
+		next := h.callGuarded
+		h.callGuarded = func(ctx context.Context, call ToolCall) (model.Message, error) {
+			return guard.GuardToolCall(ctx, call, next)
+		}
+	}
 }
 
 // addWrappers puts m's wrappers around those added so far.

@@ -86,6 +86,19 @@ type ToolCall struct {
 	named *tool.Tool
 }
 
+// ModelGuard has the last word on a model call. It stands inside every wrapper,
+// wherever it is listed, so it sees the request as it will be sent.
+type ModelGuard interface {
+	GuardModelCall(ctx context.Context, call ModelCall, next ModelHandler) (ModelResult, error)
+}
+
+// ToolGuard has the last word on a tool call. It stands inside every wrapper and
+// after any approval, wherever it is listed, so it sees the call as it will run,
+// with Tool set. It may refuse the call, but must not change it.
+type ToolGuard interface {
+	GuardToolCall(ctx context.Context, call ToolCall, next ToolHandler) (model.Message, error)
+}
+
 // Halts reports whether err must stop the task rather than be retried or shown to the
 // model: it is a pause, a command for a parent graph, a misuse of the graph or fatal,
 // or ctx is done.
@@ -103,12 +116,16 @@ type ToolProvider interface{ Tools() []*tool.Tool }
 // ChannelProvider adds channels to the agent's state.
 type ChannelProvider interface{ Channels() []state.Channel }
 
+// ApprovalProvider adds to Config.InterruptOn. An entry there for the same tool wins.
+type ApprovalProvider interface{ Approvals() map[string]Approval }
+
 // SubgraphProvider declares the graphs that its tools run; see graph.Calls.
 type SubgraphProvider interface{ Subgraphs() []graph.Runnable }
 
 var optionalInterfaces = []reflect.Type{
 	reflect.TypeFor[BeforeAgent](), reflect.TypeFor[BeforeModel](), reflect.TypeFor[AfterModel](), reflect.TypeFor[AfterAgent](),
 	reflect.TypeFor[ModelWrapper](), reflect.TypeFor[ToolWrapper](), reflect.TypeFor[Jumper](),
+	reflect.TypeFor[ModelGuard](), reflect.TypeFor[ToolGuard](), reflect.TypeFor[ApprovalProvider](),
 	reflect.TypeFor[ToolProvider](), reflect.TypeFor[ChannelProvider](), reflect.TypeFor[SubgraphProvider](),
 }
 
@@ -138,11 +155,13 @@ type parts struct {
 	tools     []*tool.Tool
 	channels  []state.Channel
 	subgraphs []graph.Runnable
+	approvals map[string]Approval
 }
 
 // install sorts the middleware into the agent's hooks.
 func (a *agent) install(list []Middleware) (p parts, problems error) {
-	a.callModel, a.callTool = a.generate, a.runTool
+	a.callModel, a.callTool, a.callGuarded = a.generate, a.runTool, invoke
+	p.approvals = map[string]Approval{}
 	names := map[string]bool{}
 	for _, m := range list {
 		if m == nil {
@@ -160,9 +179,20 @@ func (a *agent) install(list []Middleware) (p parts, problems error) {
 		if provider, ok := m.(ChannelProvider); ok {
 			p.channels = append(p.channels, provider.Channels()...)
 		}
+		if provider, ok := m.(ApprovalProvider); ok {
+			for name, approval := range provider.Approvals() {
+				if _, taken := p.approvals[name]; taken {
+					problems = errors.Join(problems, fmt.Errorf("- two middleware ask approval for %q: merge their rules", name))
+				}
+				p.approvals[name] = approval
+			}
+		}
 		if provider, ok := m.(SubgraphProvider); ok {
 			p.subgraphs = append(p.subgraphs, provider.Subgraphs()...)
 		}
+	}
+	for _, m := range slices.Backward(list) {
+		a.addGuards(m)
 	}
 	for _, m := range slices.Backward(list) {
 		a.addWrappers(m)

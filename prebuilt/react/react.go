@@ -9,6 +9,7 @@ package react
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/deepstep-go/deepstep/graph"
@@ -69,6 +70,8 @@ type Config struct {
 	Model model.Model
 	// SystemPrompt is sent with every request, and never stored in the state.
 	SystemPrompt string
+	// SystemBlocks follow it as they are, for a prompt with cache marks of its own.
+	SystemBlocks model.Content
 	// Tools are offered after those of the middleware.
 	Tools []*tool.Tool
 	// Middleware is listed outermost first.
@@ -99,9 +102,10 @@ type agent struct {
 
 // New builds an agent. The error names every problem found.
 func New(config Config) (*Agent, error) {
-	a := &agent{name: config.Graph.Name, model: config.Model, system: model.Text(config.SystemPrompt)}
+	a := &agent{name: config.Graph.Name, model: config.Model, system: slices.Clip(append(model.Text(config.SystemPrompt), config.SystemBlocks...))}
 	parts, err := a.install(config.Middleware)
-	err = errors.Join(err, a.offer(slices.Concat(parts.tools, config.Tools)), a.gate(config.InterruptOn))
+	maps.Copy(parts.approvals, config.InterruptOn)
+	err = errors.Join(err, a.offer(slices.Concat(parts.tools, config.Tools)), a.gate(parts.approvals))
 	if config.Model == nil {
 		err = errors.Join(errors.New("- Config.Model is nil: pass a model, such as one from ollama.New"), err)
 	}

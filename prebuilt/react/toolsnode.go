@@ -72,7 +72,7 @@ func (a *agent) answer(ctx context.Context, t turn, id string) (failed bool, _ e
 	return known != nil && result.Status != model.StatusSuccess, graph.Write(ctx, add(result))
 }
 
-// runTool is the innermost ToolHandler.
+// runTool is the ToolHandler inside all wrappers.
 func (a *agent) runTool(ctx context.Context, call ToolCall) (model.Message, error) {
 	if call.Tool == nil || call.Tool == call.named {
 		if call.Tool = a.tools[call.Name]; call.Tool == nil {
@@ -84,6 +84,11 @@ func (a *agent) runTool(ctx context.Context, call ToolCall) (model.Message, erro
 			return result, err
 		}
 	}
+	return a.callGuarded(ctx, call)
+}
+
+// invoke is the ToolHandler inside all guards.
+func invoke(ctx context.Context, call ToolCall) (model.Message, error) {
 	content, err := call.Tool.Call(ctx, call.ToolCall)
 	return model.ToolResult(call.ToolCall, content), err
 }

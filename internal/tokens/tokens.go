@@ -1,0 +1,57 @@
+// Package tokens estimates sizes in tokens, since few providers will count them.
+package tokens
+
+import (
+	"unicode/utf8"
+
+	"github.com/deepstep-go/deepstep/model"
+)
+
+// CharsPerToken is the usual rate for English prose and code.
+const CharsPerToken = 4
+
+const (
+	perMessage = 3
+	perMedium  = 85
+)
+
+// Text estimates a text.
+func Text(text string) int { return ofChars(utf8.RuneCountInString(text)) }
+
+func ofChars(n int) int { return (n + CharsPerToken - 1) / CharsPerToken }
+
+// Content estimates the body of a message, or a system prompt.
+func Content(content model.Content) (n int) {
+	for _, block := range content {
+		if block.Type == model.BlockText || block.Type == model.BlockThinking {
+			n += Text(block.Text)
+		} else {
+			n += perMedium
+		}
+	}
+	return n
+}
+
+// Messages estimates messages, with their tool calls.
+func Messages(messages ...model.Message) (n int) {
+	for i := range messages {
+		n += perMessage + Content(messages[i].Content)
+		for _, call := range messages[i].ToolCalls {
+			n += ofChars(len(call.Name)+utf8.RuneCount(call.Args)) + Text(call.MalformedArgs)
+		}
+	}
+	return n
+}
+
+// Tools estimates the descriptions and schemas of tools.
+func Tools(tools []model.ToolSpec) (n int) {
+	for _, t := range tools {
+		n += ofChars(len(t.Name) + utf8.RuneCountInString(t.Description) + utf8.RuneCount(t.Parameters))
+	}
+	return n
+}
+
+// Request estimates a whole prompt.
+func Request(req model.Request) int {
+	return Content(req.System) + Tools(req.Tools) + Messages(req.Before...) + Messages(req.Messages...) + Messages(req.After...)
+}
