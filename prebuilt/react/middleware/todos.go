@@ -22,6 +22,9 @@ type Todo struct {
 	Status  TodoStatus `json:"status"`
 }
 
+// String returns the step as a line of a list, such as "[pending] Write the report".
+func (t Todo) String() string { return "[" + string(t.Status) + "] " + t.Content }
+
 // TodoStatus says how far a step has got.
 type TodoStatus string
 

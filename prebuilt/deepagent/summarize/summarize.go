@@ -1,0 +1,115 @@
+// Package summarize keeps an agent's requests inside its model's window.
+//
+// When a request would fill most of the window, the older messages are appended to a
+// history file, and from then on requests hold a summary in their place. The messages in
+// the state stay as they are. The user's request and the to-do list are copied into the
+// summary by code, so a weak model cannot lose them.
+package summarize
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/internal/compact"
+	"github.com/deepstep-go/deepstep/prebuilt/internal/spill"
+	"github.com/deepstep-go/deepstep/prebuilt/react"
+	"github.com/deepstep-go/deepstep/prebuilt/react/middleware"
+	"github.com/deepstep-go/deepstep/state"
+	"github.com/deepstep-go/deepstep/tool"
+)
+
+const maxReserve = 16_384
+
+// Size is an amount of conversation in Tokens, Messages or a Fraction of the window.
+type Size = middleware.ContextSize
+
+// Config says when and how to summarize. Only Window is required.
+type Config struct {
+	// Model writes the summaries. Nil means the model that the agent is calling.
+	Model model.Model
+	// Window is the window of the agent's model, in tokens.
+	Window int
+	// Trigger is the size of a request at which it is compacted. The default is 85% of
+	// the window. A request that leaves less than Reserve is compacted in any case.
+	Trigger Size
+	// Keep is how much of the conversation's end stays as it is. The default is 10% of
+	// the window. Less is kept if it would take over half the conversation's room.
+	Keep Size
+	// Reserve is the room left for the reply, in tokens. The default is an eighth of
+	// the window, up to 16,384. A request's larger MaxTokens raises it.
+	Reserve int
+	// Prompt replaces the instructions for writing a summary.
+	Prompt string
+	// CompactTool offers the tool compact_conversation, with which the model can ask
+	// for a summary once its requests reach half the trigger.
+	CompactTool bool
+}
+
+type summarizer struct {
+	Config
+	files         spill.Files
+	trigger, keep compact.Bound
+	tools         []*tool.Tool
+}
+
+// Middleware returns the middleware, named "SummarizationMiddleware". Middleware listed
+// after it sees the summarized conversation, and what that adds to a request is counted.
+//
+// A request that cannot be made to fit fails with a [model.OverflowError].
+func Middleware(b backend.Backend, cfg Config) (react.Middleware, error) {
+	cfg.Reserve = cmp.Or(cfg.Reserve, min(cfg.Window/8, maxReserve))
+	trigger, keep := compact.Size(cmp.Or(cfg.Trigger, Size{Fraction: 0.85})), compact.Size(cmp.Or(cfg.Keep, Size{Fraction: 0.1}))
+	s := &summarizer{Config: cfg, files: spill.Files{Backend: b, Window: cfg.Window}, trigger: trigger.In(cfg.Window), keep: keep.In(cfg.Window)}
+	err := errors.Join(s.files.Check(), trigger.Check("Config.Trigger"), keep.Check("Config.Keep"))
+	switch {
+	case err != nil:
+	case cfg.Reserve < 0 || cfg.Reserve > cfg.Window/2:
+		err = fmt.Errorf("Config.Reserve is %d: pass at most half the window of %d tokens", cfg.Reserve, cfg.Window)
+	case cfg.Keep != Size{} && s.keep.Reaches(s.trigger):
+		err = errors.New("Config.Keep reaches Config.Trigger, so every turn would be summarized: keep less")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("summarize: %w", err)
+	}
+	if cfg.Keep == (Size{}) {
+		// A low trigger must not leave the default keeping everything.
+		s.keep.Tokens = min(s.keep.Tokens, s.trigger.Tokens/4)
+		if s.trigger.Messages != compact.Unbounded {
+			s.keep.Messages = s.trigger.Messages / 4
+		}
+	}
+	if cfg.CompactTool {
+		s.tools = []*tool.Tool{s.compactTool()}
+	}
+	return s, nil
+}
+
+func (*summarizer) Name() string          { return "SummarizationMiddleware" }
+func (s *summarizer) Tools() []*tool.Tool { return s.tools }
+
+func (s *summarizer) Channels() []state.Channel {
+	return append([]state.Channel{records, samples, meters}, s.files.Channels()...)
+}
+
+// WrapModelCall applies the standing cut. Only the guard sees the whole request, so it
+// is the guard that finds a request too large, and sends it back here to be compacted.
+func (s *summarizer) WrapModelCall(ctx context.Context, call react.ModelCall, next react.ModelHandler) (react.ModelResult, error) {
+	c, err := s.begin(ctx, call)
+	for err == nil {
+		var result react.ModelResult
+		result, err = next(context.WithValue(ctx, termsKey{s}, &c.terms), c.request())
+		if err == nil {
+			return result, nil
+		}
+		full, ok := errors.AsType[*crowded](err)
+		if !ok || full.terms != &c.terms {
+			return result, err
+		}
+		err = c.relieve(ctx, full)
+	}
+	return react.ModelResult{}, err
+}
