@@ -69,7 +69,7 @@ func (p *policy) awaitRetry(ctx context.Context, attempts int, err error) error 
 		if attempts >= cmp.Or(retry.MaxAttempts, 3) {
 			return err
 		}
-		timer := time.NewTimer(retry.wait(attempts))
+		timer := time.NewTimer(retry.Wait(attempts))
 		defer timer.Stop()
 		select {
 		case <-timer.C:
@@ -88,7 +88,8 @@ func (p RetryPolicy) matches(err error) bool {
 	return p.On(err)
 }
 
-func (p RetryPolicy) wait(attempts int) time.Duration {
+// Wait returns how long to wait after so many attempts have failed.
+func (p RetryPolicy) Wait(attempts int) time.Duration {
 	grown := float64(cmp.Or(p.InitialWait, 500*time.Millisecond)) * math.Pow(cmp.Or(p.Factor, 2), float64(attempts-1))
 	wait := time.Duration(min(grown, float64(cmp.Or(p.MaxWait, 128*time.Second))))
 	if jitter := cmp.Or(p.Jitter, time.Second); jitter > 0 {

@@ -119,13 +119,37 @@ type ChannelProvider interface{ Channels() []state.Channel }
 // ApprovalProvider adds to Config.InterruptOn. An entry there for the same tool wins.
 type ApprovalProvider interface{ Approvals() map[string]Approval }
 
+// ApprovalScreen sees a gated call, with Tool set, before a person is asked about it.
+// An error becomes the call's result, and nobody is asked. A ToolGuard adds this for
+// the calls that it is going to refuse. It may be called more than once for a call.
+type ApprovalScreen interface {
+	ScreenToolCall(ctx context.Context, call ToolCall) error
+}
+
 // SubgraphProvider declares the graphs that its tools run; see graph.Calls.
 type SubgraphProvider interface{ Subgraphs() []graph.Runnable }
+
+// Validator checks a middleware's settings, and the names in them against the agent's
+// tools, when the agent is built.
+type Validator interface {
+	Validate(tools []model.ToolSpec) error
+}
+
+func (a *agent) validate(list []Middleware) (problems error) {
+	for _, m := range list {
+		if validator, ok := m.(Validator); ok {
+			if err := validator.Validate(a.specs); err != nil {
+				problems = errors.Join(problems, fmt.Errorf("- middleware %q: %w", m.Name(), err))
+			}
+		}
+	}
+	return problems
+}
 
 var optionalInterfaces = []reflect.Type{
 	reflect.TypeFor[BeforeAgent](), reflect.TypeFor[BeforeModel](), reflect.TypeFor[AfterModel](), reflect.TypeFor[AfterAgent](),
 	reflect.TypeFor[ModelWrapper](), reflect.TypeFor[ToolWrapper](), reflect.TypeFor[Jumper](),
-	reflect.TypeFor[ModelGuard](), reflect.TypeFor[ToolGuard](), reflect.TypeFor[ApprovalProvider](),
+	reflect.TypeFor[ModelGuard](), reflect.TypeFor[ToolGuard](), reflect.TypeFor[ApprovalProvider](), reflect.TypeFor[ApprovalScreen](),
 	reflect.TypeFor[ToolProvider](), reflect.TypeFor[ChannelProvider](), reflect.TypeFor[SubgraphProvider](),
 }
 
@@ -186,6 +210,9 @@ func (a *agent) install(list []Middleware) (p parts, problems error) {
 				}
 				p.approvals[name] = approval
 			}
+		}
+		if screen, ok := m.(ApprovalScreen); ok {
+			a.screens = append(a.screens, screen)
 		}
 		if provider, ok := m.(SubgraphProvider); ok {
 			p.subgraphs = append(p.subgraphs, provider.Subgraphs()...)

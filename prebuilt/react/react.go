@@ -105,7 +105,7 @@ func New(config Config) (*Agent, error) {
 	a := &agent{name: config.Graph.Name, model: config.Model, system: slices.Clip(append(model.Text(config.SystemPrompt), config.SystemBlocks...))}
 	parts, err := a.install(config.Middleware)
 	maps.Copy(parts.approvals, config.InterruptOn)
-	err = errors.Join(err, a.offer(slices.Concat(parts.tools, config.Tools)), a.gate(parts.approvals))
+	err = errors.Join(err, a.offer(slices.Concat(parts.tools, config.Tools)), a.gate(parts.approvals), a.validate(config.Middleware))
 	if config.Model == nil {
 		err = errors.Join(errors.New("- Config.Model is nil: pass a model, such as one from ollama.New"), err)
 	}
@@ -113,7 +113,7 @@ func New(config Config) (*Agent, error) {
 		return nil, fmt.Errorf("the agent is not valid:\n%w", err)
 	}
 
-	g := graph.New[State](slices.Concat([]state.Channel{Messages, directives}, parts.channels, config.Channels)...)
+	g := graph.New[State](slices.Concat([]state.Channel{Messages, directives, refused, unstarted}, parts.channels, config.Channels)...)
 	a.wire(g, parts.subgraphs)
 	config.Graph.KeepFinishedWork = true
 	return g.Compile(config.Graph)
