@@ -1,0 +1,125 @@
+// Package memory puts files of standing notes, such as AGENTS.md, in an agent's
+// system prompt, and asks the agent to keep them up to date.
+package memory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/handwritten"
+	"github.com/deepstep-go/deepstep/prebuilt/react"
+	"github.com/deepstep-go/deepstep/state"
+	"github.com/deepstep-go/deepstep/stream"
+)
+
+// Problems holds what was wrong with the files when the last run began. Read it from
+// a result with Problems.From.
+var Problems = state.Value[[]Problem]("memory_problems", state.NoInput)
+
+// contents holds the files as the run found them. It is nil until they are loaded.
+var contents = state.Value[[]File]("memory_contents", state.Private)
+
+const (
+	useAdvice  = "These are your notes from earlier work. Follow them, unless the user now says otherwise."
+	editAdvice = "When you learn a lasting preference, correction or fact, save it there at once with edit_file. Never save secrets."
+	// There is nothing to edit yet.
+	createAdvice = "You have no notes yet. When you learn a lasting preference, correction or fact, save it in %s with write_file. Never save secrets."
+)
+
+type middleware struct {
+	backend backend.Backend
+	paths   []string
+}
+
+// Middleware returns the middleware, named "MemoryMiddleware", that shows the model
+// the files at paths in b. It reads them as Load does, at the start of each run. The
+// prompt then stays the same until the run ends, so that a provider can cache it.
+func Middleware(b backend.Backend, paths ...string) (react.Middleware, error) {
+	if b == nil {
+		return nil, errors.New("memory: the backend is nil: pass one, such as backend.State()")
+	}
+	if len(paths) == 0 {
+		return nil, errors.New(`memory: there are no paths: name a file, such as "/AGENTS.md"`)
+	}
+	paths, err := cleanPaths(paths)
+	if err != nil {
+		return nil, err
+	}
+	return &middleware{backend: b, paths: paths}, nil
+}
+
+func (*middleware) Name() string { return "MemoryMiddleware" }
+
+func (m *middleware) Channels() []state.Channel {
+	channels := []state.Channel{contents, Problems}
+	if provider, ok := m.backend.(react.ChannelProvider); ok {
+		channels = append(channels, provider.Channels()...)
+	}
+	return channels
+}
+
+func (m *middleware) BeforeAgent(ctx context.Context, _ react.State) (graph.Command, error) {
+	_, err := m.reload(ctx)
+	return graph.Command{}, err
+}
+
+func (m *middleware) WrapModelCall(ctx context.Context, call react.ModelCall, next react.ModelHandler) (react.ModelResult, error) {
+	files, err := contents.Read(ctx)
+	if err == nil && files == nil {
+		// The run began before the agent had memory, or a hook jumped past it.
+		files, err = m.reload(ctx)
+	}
+	if err != nil {
+		return react.ModelResult{}, err
+	}
+	if text := m.section(files, call.Tools); text != "" {
+		call.System = slices.Concat(call.System, model.Content{{Type: model.BlockText, Text: text, Cache: true}})
+	}
+	return next(ctx, call)
+}
+
+func (m *middleware) reload(ctx context.Context) ([]File, error) {
+	files, problems, err := Load(ctx, m.backend, m.paths...)
+	if err != nil {
+		return nil, err
+	}
+	for _, problem := range problems {
+		stream.Emit(ctx, problem)
+	}
+	for i, file := range files {
+		files[i] = File{Path: handwritten.Defuse(file.Path), Text: handwritten.Defuse(file.Text)}
+	}
+	return files, errors.Join(handwritten.Store(ctx, contents, files), handwritten.Store(ctx, Problems, problems))
+}
+
+// section is the memory's part of the system prompt. It speaks only of tools that the
+// model has.
+func (m *middleware) section(files []File, tools []model.ToolSpec) string {
+	has := func(name string) bool {
+		return slices.ContainsFunc(tools, func(spec model.ToolSpec) bool { return spec.Name == name })
+	}
+	if len(files) == 0 {
+		if has("write_file") {
+			return fmt.Sprintf(createAdvice, m.paths[0])
+		}
+		return ""
+	}
+	parts := []string{"<agent_memory>"}
+	for i, file := range files {
+		if i > 0 {
+			parts = append(parts, "")
+		}
+		parts = append(parts, file.Path, file.Text)
+	}
+	parts = append(parts, "</agent_memory>", useAdvice)
+	if has("edit_file") {
+		parts = append(parts, editAdvice)
+	}
+	return strings.Join(parts, "\n")
+}
