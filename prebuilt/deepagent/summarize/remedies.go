@@ -126,11 +126,18 @@ func (c *call) shortenLastTurn(ctx context.Context, room int) (done Compaction, 
 
 // summarizeAll spares only a message that the user has just sent.
 func (c *call) summarizeAll(ctx context.Context, room int) (Compaction, error) {
-	kept := c.kept()
-	if n := len(kept); n > 0 && kept[n-1].Role == model.RoleUser {
-		return c.summarize(ctx, n-1, room)
+	return c.summarize(ctx, unanswered(c.kept()), room)
+}
+
+// unanswered returns the index of the user's last request if no reply follows it, and
+// otherwise len(messages).
+func unanswered(messages []model.Message) int {
+	for i := len(messages) - 1; i >= 0 && messages[i].Role == model.RoleUser; i-- {
+		if compact.IsRequest(messages[i]) {
+			return i
+		}
 	}
-	return c.summarize(ctx, len(kept), room)
+	return len(messages)
 }
 
 // summarize moves the cut forward by n messages, if that helps.
@@ -138,10 +145,8 @@ func (c *call) summarize(ctx context.Context, n, room int) (done Compaction, err
 	kept, next := c.kept(), c.record
 	job := compact.Job{
 		Model: c.given.Model, Window: c.window, Prompt: c.Prompt, Sample: c.sample, Try: c.meter.failed(0),
-		Older: slices.Concat(next.Digest, kept[:n]), Kept: kept[n:], Room: room * 2 / 3,
-	}
-	if last := len(kept) - 1; n <= last && kept[last].Role == model.RoleUser {
-		job.Room = min(job.Room, room-tokens.Messages(kept[last]))
+		Older: slices.Concat(next.Digest, kept[:n]), Kept: kept[n:],
+		Room: min(room*2/3, room-tokens.Messages(kept[max(n, unanswered(kept)):]...)),
 	}
 	if job.Room < compact.LeastRoom || !job.Worthwhile() {
 		return done, nil

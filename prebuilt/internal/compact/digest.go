@@ -38,13 +38,17 @@ func IsDigest(m model.Message) bool {
 		len(m.Content) > 1 && strings.HasPrefix(m.Content[0].Text, opening)
 }
 
+// IsRequest reports whether the user wrote the message. A pinned skill has the user's
+// role too.
+func IsRequest(m model.Message) bool { return m.Role == model.RoleUser && m.Name != "pinned_skill" }
+
 // gather splits messages into what is carried over as it is, and what is new to the
 // summary.
 func gather(messages []model.Message) (d digest, fresh []model.Message) {
 	for _, m := range messages {
 		if !IsDigest(m) {
 			fresh = append(fresh, m)
-			if m.Role == model.RoleUser && m.Text() != "" {
+			if IsRequest(m) && m.Text() != "" {
 				d.requests = append(d.requests, m.Text())
 			}
 			continue

@@ -63,7 +63,7 @@ func (j Job) Worthwhile() bool {
 	if len(j.Older) == 1 && IsDigest(j.Older[0]) {
 		return tokens.Messages(j.Older[0]) > max(j.Room, LeastRoom)
 	}
-	return slices.ContainsFunc(j.Older, func(m model.Message) bool { return m.Role != model.RoleUser }) ||
+	return slices.ContainsFunc(j.Older, func(m model.Message) bool { return !IsRequest(m) }) ||
 		len(j.Older) > maxRequests || tokens.Messages(j.Older...) > j.Room*2/3
 }
 
@@ -72,7 +72,7 @@ func (j Job) Worthwhile() bool {
 func Summarize(ctx context.Context, job Job) (model.Message, error) {
 	d, fresh := gather(job.Older)
 	room := max(job.Room, LeastRoom) - framing
-	d.requests = quote(d.requests, room/2, !slices.ContainsFunc(job.Kept, func(m model.Message) bool { return m.Role == model.RoleUser }))
+	d.requests = quote(d.requests, room/2, !slices.ContainsFunc(job.Kept, IsRequest))
 	d.todos = clip(job.Todos, room/6)
 
 	w := writer{Job: job, length: min(room/3, maxSummary), rate: unknownRate}
