@@ -1,14 +1,22 @@
 package deepagent_test
 
 import (
+	"context"
+	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/model/modeltest"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/filetools"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/permission"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/profile"
 	at "github.com/deepstep-go/deepstep/prebuilt/internal/agenttest"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/tool"
@@ -71,6 +79,13 @@ func TestNewRefusesMistakes(t *testing.T) {
 		"two middleware are named":     {Model: m, Middleware: []react.Middleware{twin, twin}},
 		"a middleware is nil":          {Model: m, Middleware: []react.Middleware{nil}},
 		`approval for "write"`:         {Model: m, InterruptOn: map[string]react.Approval{"write": {}}},
+		"is a fork":                    {Model: m, SubAgents: []deepagent.SubAgent{{Name: "a", Description: "A.", Fork: true, Skills: []string{"/s"}}}},
+		`"secrets/\*"`:                 {Model: m, Permissions: deny(permission.Read, "secrets/*")},
+		`"/a/\.\./b"`:                  {Model: m, Permissions: deny(permission.Read, "/a/../b")},
+		`sub-agent "a": .*"/~/b"`:      {Model: m, SubAgents: []deepagent.SubAgent{{Name: "a", Description: "A.", Permissions: deny(permission.Read, "/~/b")}}},
+		"shell|commands":               {Model: m, Backend: commanding{backend.State()}, Permissions: deny(permission.Read, "/a")},
+		"cannot be replaced":           {Model: m, Middleware: []react.Middleware{named{name: "PermissionMiddleware"}}},
+		"would go unused":              {Model: m, Middleware: []react.Middleware{named{name: "SubAgentMiddleware"}}, SubAgents: []deepagent.SubAgent{worker("a")}},
 		`approval for "own"`: {Model: m, InterruptOn: map[string]react.Approval{"own": {}}, SubAgents: []deepagent.SubAgent{
 			{Name: "a", Description: "A.", Tools: []*tool.Tool{ran.Tool("own")}, InterruptOn: map[string]react.Approval{}},
 		}},
@@ -80,6 +95,86 @@ func TestNewRefusesMistakes(t *testing.T) {
 			assert.Regexp(t, want, err.Error())
 		}
 	}
+}
+
+// commanding is a backend that claims to run commands.
+type commanding struct{ backend.Backend }
+
+func (commanding) Execute(context.Context, string, time.Duration) (backend.Execution, error) {
+	return backend.Execution{}, errors.ErrUnsupported
+}
+
+func TestNewNamesEveryProblemOnce(t *testing.T) {
+	var ran at.Log
+	_, err := deepagent.New(t.Context(), deepagent.Config{
+		Model:       at.OneTurn(),
+		Tools:       []*tool.Tool{ran.Tool("grep")},
+		Permissions: deny(permission.Read, "relative"),
+		InterruptOn: map[string]react.Approval{"gerp": {}},
+		Profiles:    []profile.Profile{{Key: "openai"}},
+		SubAgents: []deepagent.SubAgent{
+			{Name: "a", Description: "A.", Window: -1},
+			{Name: "b", Middleware: []react.Middleware{nil}},
+		},
+	})
+
+	require.Error(t, err)
+	for _, want := range []string{
+		`two tools are named "grep"`, `"relative"`, `"gerp"`, `profile "openai"`,
+		`sub-agent "a": Window is -1`, `sub-agent "b" has no description`, `sub-agent "b": a middleware is nil`,
+	} {
+		assert.Equal(t, 1, strings.Count(err.Error(), want), "%s in:\n%v", want, err)
+	}
+	assert.Equal(t, 7, strings.Count(err.Error(), "\n- "), err)
+}
+
+// unreachable is a model whose server is down.
+type unreachable struct{ model.Model }
+
+func (unreachable) Describe(context.Context) (model.Info, error) {
+	return model.Info{Provider: "ollama", Name: "qwen3"}, model.ErrUnreachable
+}
+
+func TestUnreachableModelFailsTheBuildUnlessItsWindowIsGiven(t *testing.T) {
+	_, err := deepagent.New(t.Context(), deepagent.Config{Model: unreachable{}})
+	require.ErrorIs(t, err, model.ErrUnreachable)
+	assert.EqualError(t, err, model.ErrUnreachable.Error())
+
+	build(t, deepagent.Config{Model: unreachable{}, Window: 8192, Profiles: []profile.Profile{{Key: "ollama:qwen3"}}})
+}
+
+func TestPromptFollowsTheStack(t *testing.T) {
+	m := answering("acme", "one")
+	cached := model.Block{Type: model.BlockText, Text: "<cached>", Cache: true}
+	agent := build(t, deepagent.Config{
+		Model: m, SystemPrompt: "<own>", SystemBlocks: model.Content{cached},
+		Skills: []string{"/skills"}, Memory: []string{"/AGENTS.md"},
+		Middleware: []react.Middleware{marker{"user", "<user>"}, marker{"SummarizationMiddleware", "<replacement>"}},
+		Profiles: []profile.Profile{{
+			Key: "acme", BasePrompt: new("<base>"), PromptSuffix: new("<suffix>"), Middleware: []react.Middleware{marker{"extra", "<extra>"}},
+		}},
+	})
+
+	runWith(t, agent, map[string]string{"/skills/sql/SKILL.md": skill("sql"), "/AGENTS.md": "<remembered>"})
+
+	req := at.LastRequest(m)
+	assert.Regexp(t, "(?s)^<own>\n\n<cached>\n\n<base>\n\n<suffix>\n\n<replacement>\n\n<user>\n\n<extra>\n\n.*Use for sql.*<remembered>", prompt(req))
+	assert.Equal(t, cached, req.System[1])
+}
+
+func TestPermissionsHoldUnderReplacedFileMiddleware(t *testing.T) {
+	replacement, err := filetools.Middleware(backend.State(), filetools.Config{})
+	require.NoError(t, err)
+	agent := build(t, deepagent.Config{
+		Model: byJob(map[string]*modeltest.Model{
+			"go":  at.OneTurn(write("/locked/a", "x"), task("general-purpose", "job")),
+			"job": at.OneTurn(write("/locked/b", "x"), write("/open", "x")),
+		}),
+		Middleware:  []react.Middleware{replacement},
+		Permissions: deny(permission.Write, "/locked/**"),
+	})
+
+	assert.Equal(t, map[string]string{"/open": "x"}, files(t, at.Run(t, agent).Values))
 }
 
 func TestFileResultFillsAtMostAQuarterOfTheWindow(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/checkpoint/sqlite"
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/tokens"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/model/modeltest"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent"
@@ -24,6 +25,18 @@ import (
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/tool"
 )
+
+// JSON Schema takes more tokens than prose, and a chat template adds its own.
+func TestDefaultRequestCostsUnder1500Tokens(t *testing.T) {
+	const margin = 1.4
+	m := answering("scripted", "script")
+	at.Run(t, build(t, deepagent.Config{Model: m}))
+
+	added := tokens.Request(at.LastRequest(m)) - tokens.Messages(model.User("go"))
+
+	t.Logf("the harness adds an estimated %d tokens", added)
+	assert.Less(t, margin*float64(added), 1500.0)
+}
 
 func TestEndlessAgentStopsAtTheLimitAndCanBeContinued(t *testing.T) {
 	m := endless()
@@ -59,7 +72,7 @@ func fetcher(t testing.TB, turns int, saver checkpoint.Saver) *react.Agent {
 			return model.Assistant("done"), nil
 		}
 		return again, nil
-	}, modeltest.NoRecording())
+	}, modeltest.NoRecording(), modeltest.Window(roomy))
 	agent, err := deepagent.New(t.Context(), deepagent.Config{Model: m, Tools: []*tool.Tool{fetch}, Graph: graph.Config{Checkpointer: saver}})
 	require.NoError(t, err)
 	return agent

@@ -16,6 +16,7 @@ import (
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/profile"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/subagent"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
+	"github.com/deepstep-go/deepstep/prebuilt/react/repair"
 	"github.com/deepstep-go/deepstep/state"
 	"github.com/deepstep-go/deepstep/tool"
 )
@@ -61,6 +62,10 @@ type Config struct {
 
 	// Profiles tune the agent and each sub-agent to its model.
 	Profiles []profile.Profile
+	// NoRepairs turns off the help that small models need, and Repairs bounds it, in
+	// sub-agents too. See package repair.
+	NoRepairs bool
+	Repairs   repair.Config
 
 	// Graph holds the agent's name, its checkpointer and its other settings as a graph.
 	Graph graph.Config

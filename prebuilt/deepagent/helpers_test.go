@@ -2,6 +2,9 @@ package deepagent_test
 
 import (
 	"context"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,6 +15,7 @@ import (
 	"github.com/deepstep-go/deepstep/model/modeltest"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/permission"
 	at "github.com/deepstep-go/deepstep/prebuilt/internal/agenttest"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/state"
@@ -69,10 +73,49 @@ func byJob(scripts map[string]*modeltest.Model) *modeltest.Model {
 	})
 }
 
+// endless returns a model that never stops, and never repeats a call.
 func endless() *modeltest.Model {
-	return modeltest.New(func(context.Context, model.Request) (model.Message, error) {
-		return model.Assistant("", at.Call("ls", "{}")), nil
-	}, modeltest.NoRecording())
+	return modeltest.New(func(_ context.Context, req model.Request) (model.Message, error) {
+		return model.Assistant("", read("/"+strconv.Itoa(len(req.Messages)))), nil
+	}, modeltest.NoRecording(), modeltest.Window(roomy))
+}
+
+// roomy is a window that no test fills.
+const roomy = 1 << 30
+
+// answering returns a model that says "done" and goes by the given name.
+func answering(provider, name string) *modeltest.Model {
+	return modeltest.New(func(context.Context, model.Request) (model.Message, error) { return model.Assistant("done"), nil }, called(provider, name))
+}
+
+func called(provider, name string) modeltest.Option {
+	return modeltest.Info(model.Info{Provider: provider, Name: name, Window: 128_000})
+}
+
+func prompt(req model.Request) string {
+	var blocks []string
+	for _, block := range req.System {
+		blocks = append(blocks, block.Text)
+	}
+	return strings.Join(blocks, "\n\n")
+}
+
+// marker is a middleware that adds its text to the prompt.
+type marker struct{ name, text string }
+
+func (m marker) Name() string { return m.name }
+
+func (m marker) WrapModelCall(ctx context.Context, call react.ModelCall, next react.ModelHandler) (react.ModelResult, error) {
+	call.System = slices.Concat(call.System, model.Text(m.text))
+	return next(ctx, call)
+}
+
+func deny(operation permission.Operation, path string) []permission.Rule {
+	return []permission.Rule{{Operations: []permission.Operation{operation}, Paths: []string{path}, Mode: permission.Deny}}
+}
+
+func skill(name string) string {
+	return "---\nname: " + name + "\ndescription: Use for " + name + ".\n---\nHow to do " + name + ".\n"
 }
 
 // runWith says "go" on a thread that starts with the given files.

@@ -10,6 +10,7 @@ import (
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/profile"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/subagent"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
+	"github.com/deepstep-go/deepstep/prebuilt/react/repair"
 	"github.com/deepstep-go/deepstep/state"
 	"github.com/deepstep-go/deepstep/tool"
 )
@@ -31,6 +32,8 @@ type plan struct {
 	// middleware is listed outermost first. A [roster] holds the place of delegation.
 	middleware  []react.Middleware
 	interruptOn map[string]react.Approval
+	noRepairs   bool
+	repairs     repair.Config
 
 	backend        backend.Backend
 	permissions    []permission.Rule
@@ -61,6 +64,8 @@ func (p *plan) config() react.Config {
 		Middleware:   slices.Clone(p.middleware),
 		Channels:     p.channels,
 		InterruptOn:  p.interruptOn,
+		NoRepairs:    p.noRepairs,
+		Repairs:      p.repairs,
 		Graph:        p.graph,
 	}
 }

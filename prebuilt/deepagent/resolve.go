@@ -106,8 +106,8 @@ func (r *resolver) plan(where string, d draft, info model.Info, agents task.Rost
 		where: where, description: d.Description, fork: d.Fork,
 		model: d.Model, info: info, profile: profile.For(info, r.Profiles...), tools: d.Tools,
 		backend: r.Backend, permissions: d.Permissions, skills: d.Skills, memory: d.memory,
-		channels: r.Channels,
-		graph:    graph.Config{Name: d.Name, RecursionLimit: d.RecursionLimit, DetectMutation: r.Graph.DetectMutation},
+		channels: r.Channels, noRepairs: r.NoRepairs, repairs: r.Repairs,
+		graph: graph.Config{Name: d.Name, RecursionLimit: d.RecursionLimit, DetectMutation: r.Graph.DetectMutation},
 	}
 	p.system = d.system(p.profile)
 	p.middleware = p.stack(d, agents, r.found)

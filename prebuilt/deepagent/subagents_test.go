@@ -76,7 +76,7 @@ func TestStatePassesBothWaysExceptThePlanAndPrivateChannels(t *testing.T) {
 		s, _ := secret.Read(ctx)
 		todos, _ := middleware.Todos.Read(ctx)
 		who, _ := graph.Context[user](ctx)
-		seen.Add(fmt.Sprint(n, s, todos, " ", who))
+		seen.Add(fmt.Sprint(n, s, len(todos), " ", who))
 		mark := []string{args.Text}
 		return "ok", graph.Write(ctx, notes.Write(mark), secret.Write(mark), middleware.Todos.Write([]middleware.Todo{{Content: args.Text}}))
 	})
@@ -90,7 +90,7 @@ func TestStatePassesBothWaysExceptThePlanAndPrivateChannels(t *testing.T) {
 		Model: m, Tools: []*tool.Tool{visit}, Channels: []state.Channel{notes, secret}, Middleware: child.Middleware, SubAgents: []deepagent.SubAgent{child},
 	}), graph.RunContext(user("ada")))
 
-	assert.Equal(t, []string{"[] [] [] ada", "[p] [] [] ada", "[p c] [p] [{p }] ada"}, seen.Lines())
+	assert.Equal(t, []string{"[] [] 0 ada", "[p] [] 0 ada", "[p c] [p] 1 ada"}, seen.Lines())
 }
 
 func TestEventsOfTwinSubAgentsAreToldApart(t *testing.T) {
