@@ -1,5 +1,7 @@
 // Package backend holds the files that an agent works on. [State] keeps them in
-// the thread and [Dir] in a directory on disk.
+// the thread, [Store] in the long-term store and [Dir] in a directory on disk.
+// [Composite] joins several into one tree. Packages shell and remote have
+// backends that also run commands.
 //
 // A [Backend] only stores bytes. Paging, replacing text and searching are built
 // on it once, in package filetools, so they behave alike everywhere. To add a
@@ -9,6 +11,7 @@ package backend
 import (
 	"context"
 	"io"
+	"slices"
 	"time"
 )
 
@@ -18,8 +21,9 @@ import (
 // this package, [io/fs.ErrNotExist] or [io/fs.ErrPermission] where one applies.
 // A model reads their text, so it names no path outside the tree.
 //
-// Further abilities are optional: see [Deleter], [Batcher] and [Ranker]. A
-// backend that keeps data in the graph's state also has the method
+// Further abilities are optional: see [Deleter], [Executor], [Resolver],
+// [Batcher] and [Ranker]. A backend that keeps data in the graph's state also
+// has the method
 //
 //	Channels() []state.Channel
 type Backend interface {
@@ -44,6 +48,32 @@ type Deleter interface {
 	// Delete removes a file, or a directory with all that it holds. The root
 	// cannot be deleted.
 	Delete(ctx context.Context, path string) error
+}
+
+// CanDelete reports whether b is a [Deleter] that works. A composite is one if
+// any of its parts is.
+func CanDelete(b Backend) bool {
+	if c, ok := b.(*composite); ok {
+		return slices.ContainsFunc(c.mounts, func(m mount) bool { return CanDelete(m.Backend) })
+	}
+	_, ok := b.(Deleter)
+	return ok
+}
+
+// Resolver is a Backend that has links. Path permissions rely on it.
+type Resolver interface {
+	// Resolve keeps the promises of the function [Resolve], which calls it.
+	Resolve(ctx context.Context, path string) (string, error)
+}
+
+// Resolve returns the clean path that path names once every link in it is
+// followed, the last part included. The path need not exist. A link that leads
+// out of the tree is an [io/fs.ErrPermission], and a cycle an [ErrInvalidPath].
+func Resolve(ctx context.Context, b Backend, path string) (string, error) {
+	if resolver, ok := b.(Resolver); ok {
+		return resolver.Resolve(ctx, path)
+	}
+	return Clean(path)
 }
 
 // Ranker is a Backend whose glob results have a better order than by path.

@@ -14,8 +14,8 @@ import (
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/dircache"
 )
 
-// Directory is a [Backend] and [Deleter] over a directory on disk, which it
-// presents as "/". No path or link reaches outside that directory.
+// Directory is a [Backend], [Deleter] and [Resolver] over a directory on disk,
+// which it presents as "/". No path or link reaches outside that directory.
 type Directory struct {
 	root *os.Root
 	// hostPaths are the ways in which an absolute link may spell the root.
@@ -23,7 +23,7 @@ type Directory struct {
 }
 
 // Dir opens an existing directory, or the working directory if path is empty.
-// The caller closes it.
+// The caller closes it. With "/", the agent's paths are the host's own.
 func Dir(path string) (*Directory, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"path"
@@ -10,6 +11,15 @@ import (
 
 // maxLinks is how many links one path may pass through, as on Linux.
 const maxLinks = 40
+
+// Resolve implements [Resolver].
+func (d *Directory) Resolve(ctx context.Context, name string) (resolved string, err error) {
+	err = at(ctx, "resolve", name, func(name string) error {
+		resolved, err = d.resolve(name)
+		return err
+	})
+	return resolved, err
+}
 
 // resolve returns the path that name leads to, which holds no links and need
 // not exist. It only picks the path: the os.Root confines what is done with it,

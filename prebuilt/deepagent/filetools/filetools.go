@@ -1,5 +1,6 @@
 // Package filetools gives a model seven tools over a [backend.Backend]: ls,
-// read_file, write_file, edit_file, delete, glob and grep.
+// read_file, write_file, edit_file, delete, glob and grep. A backend that can
+// run commands adds execute.
 //
 // Every result fits a cap and says what it leaves out. Every error says what to
 // try next, in words that a small model can act on.
@@ -26,7 +27,7 @@ const (
 // Config tunes the tools. Its zero value gives all of them.
 type Config struct {
 	// Tools names the tools to make, and must include "read_file". Empty means
-	// all, less "delete" if the backend is not a [backend.Deleter].
+	// all, less "delete" and "execute" where the backend cannot do them.
 	Tools []string
 
 	// MaxOutput caps a result of ls, read_file, glob or grep, in characters,
@@ -45,10 +46,13 @@ func New(b backend.Backend, cfg Config) ([]*tool.Tool, error) {
 	}
 
 	tools := []*tool.Tool{f.lsTool(), f.readTool(), f.writeTool(), f.editTool()}
-	if deleter, ok := b.(backend.Deleter); ok {
-		tools = append(tools, deleteTool(deleter))
+	if backend.CanDelete(b) {
+		tools = append(tools, deleteTool(b.(backend.Deleter)))
 	}
 	tools = append(tools, f.globTool(), f.grepTool())
+	if backend.CanExecute(b) {
+		tools = append(tools, executeTool(b.(backend.Executor)))
+	}
 	if len(cfg.Tools) == 0 {
 		return tools, nil
 	}

@@ -2,6 +2,7 @@ package filetools
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -18,32 +19,51 @@ const maxConflictsShown = 10
 type middleware struct {
 	tools    []*tool.Tool
 	channels []state.Channel
-	// inState is true if files live in the thread, where sub-agents can conflict.
-	inState bool
+	// stateDir is where the tools show the files of the thread, in which sub-agents
+	// can conflict. It is empty if there are none.
+	stateDir  string
+	shellNote model.Content
 }
 
 // Middleware returns the tools of New as middleware for an agent, named
 // "FilesystemMiddleware". It also adds the backend's channels to the agent, and
-// tells the model of each [backend.Conflict] until that is resolved.
+// tells the model of each [backend.Conflict] until that is resolved. With
+// execute and a composite's routes, the system prompt gets a note on which paths
+// commands cannot use.
 func Middleware(b backend.Backend, cfg Config) (react.Middleware, error) {
 	tools, err := New(b, cfg)
 	if err != nil {
 		return nil, err
 	}
-	m := &middleware{tools: tools}
+	m := &middleware{tools: tools, stateDir: stateDir(b), shellNote: model.Text(shellNote(b))}
 	if provider, ok := b.(react.ChannelProvider); ok {
 		m.channels = provider.Channels()
-		m.inState = slices.ContainsFunc(m.channels, func(c state.Channel) bool { return c.Name() == backend.Files.Name() })
 	}
 	return m, nil
 }
 
+func stateDir(b backend.Backend) string {
+	provider, ok := b.(react.ChannelProvider)
+	if !ok || !slices.ContainsFunc(provider.Channels(), func(c state.Channel) bool { return c.Name() == backend.Files.Name() }) {
+		return ""
+	}
+	for dir, part := range backend.Routes(b) {
+		if stateDir(part) != "" {
+			return dir
+		}
+	}
+	return "/"
+}
+
 func (*middleware) Name() string                { return "FilesystemMiddleware" }
 func (m *middleware) Tools() []*tool.Tool       { return m.tools }
-func (m *middleware) Channels() []state.Channel { return m.channels }
+func (m *middleware) Channels() []state.Channel { return append(slices.Clip(m.channels), textOnly) }
 
 func (m *middleware) WrapModelCall(ctx context.Context, call react.ModelCall, next react.ModelHandler) (react.ModelResult, error) {
-	if !m.inState {
+	if len(m.shellNote) > 0 && slices.ContainsFunc(call.Tools, func(t model.ToolSpec) bool { return t.Name == executeName }) {
+		call.System = slices.Concat(call.System, m.shellNote)
+	}
+	if m.stateDir == "" {
 		return next(ctx, call)
 	}
 	conflicts, err := backend.Conflicts(ctx)
@@ -53,6 +73,7 @@ func (m *middleware) WrapModelCall(ctx context.Context, call react.ModelCall, ne
 	if len(conflicts) > 0 {
 		var lines []string
 		for _, conflict := range conflicts[:min(len(conflicts), maxConflictsShown)] {
+			conflict.Path, conflict.Copy = path.Join(m.stateDir, conflict.Path), path.Join(m.stateDir, conflict.Copy)
 			lines = append(lines, conflict.String())
 		}
 		// After the history, so that the provider's cache of the prompt still holds.

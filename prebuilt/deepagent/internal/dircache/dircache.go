@@ -25,7 +25,7 @@ type cache struct {
 // With returns a context with a cache. Call release after its last use.
 func With(ctx context.Context) (_ context.Context, release func()) {
 	c := &cache{}
-	return context.WithValue(ctx, key{}, c), c.drop
+	return context.WithValue(withMemo(ctx), key{}, c), c.drop
 }
 
 // OpenFile is root.OpenFile for an existing file, through ctx's cache if any.
