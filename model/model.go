@@ -1,6 +1,6 @@
 // Package model holds the messages of a conversation and the interface of a
-// chat model. Call a model with Chat. Package model/ollama talks to Ollama, and
-// model/modeltest has a scripted model for tests.
+// chat model. Call a model with Chat. Package model/provider opens one by name,
+// and model/modeltest has a scripted model for tests.
 package model
 
 import (
@@ -55,6 +55,9 @@ type Request struct {
 	Temperature *float64
 	// Format, unless empty, is a JSON Schema that the reply's text must fit.
 	Format json.RawMessage
+	// Headers are HTTP headers for this request alone. They replace those of the
+	// model's own configuration that have the same name.
+	Headers map[string]string
 }
 
 // AnyTool is the ToolChoice that asks for a call of whichever tool.

@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"math"
 	"net/http"
 	"time"
 
 	"github.com/ollama/ollama/api"
+
+	"github.com/deepstep-go/deepstep/model/internal/wire"
 )
 
 const (
@@ -44,6 +45,13 @@ type Config struct {
 	// "top_p". An unknown name is an error, as is one that has a field above.
 	Options map[string]any
 
+	// Limiter caps the requests at the server. Give the same one to every model of
+	// a program, so that the cap holds for them together. It defaults to a new one.
+	Limiter *Limiter
+
+	// Headers are added to every request.
+	Headers map[string]string
+
 	// HTTPClient sends the requests. It defaults to [http.DefaultClient].
 	HTTPClient *http.Client
 }
@@ -52,7 +60,7 @@ func (c Config) validate() error {
 	if c.Window < 0 {
 		return fmt.Errorf("Config.Window is %d; it must not be negative", c.Window)
 	}
-	if err := checkTemperature("Config", c.Temperature); err != nil {
+	if err := wire.CheckTemperature("Config", c.Temperature); err != nil {
 		return err
 	}
 	for _, owned := range [...]struct{ option, field string }{{"num_ctx", "Window"}, {"temperature", "Temperature"}} {
@@ -62,13 +70,6 @@ func (c Config) validate() error {
 	}
 	if err := checkOptions(c.Options); err != nil {
 		return fmt.Errorf("Config.Options: %w", err)
-	}
-	return nil
-}
-
-func checkTemperature(owner string, t float64) error {
-	if t < 0 || math.IsNaN(t) || math.IsInf(t, 0) {
-		return fmt.Errorf("%s.Temperature is %v; it must be a finite number, zero or more", owner, t)
 	}
 	return nil
 }

@@ -38,6 +38,10 @@ func (e *Embedder) Embed(ctx context.Context, texts []string) ([][]float32, erro
 	if err != nil {
 		return nil, err
 	}
+	if err := e.remote.slots.take(ctx); err != nil {
+		return nil, err
+	}
+	defer e.remote.slots.release()
 	resp, err := e.remote.client.Embed(ctx, &api.EmbedRequest{
 		Model:     e.remote.name,
 		Input:     texts,

@@ -16,6 +16,7 @@ import (
 	"github.com/ollama/ollama/api"
 
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/model/internal/wire"
 )
 
 // Ollama has no error codes, and its wording varies with the version, the runner
@@ -35,6 +36,10 @@ func (r *remote) explain(ctx context.Context, err error, window int) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	if limited, ok := errors.AsType[*wire.Failure](err); ok {
+		return fmt.Errorf("%w: Ollama at %s (%s); try again later or send fewer requests at once",
+			&model.RateLimitError{Wait: limited.Wait}, r.address, wire.OneLine(cmp.Or(r.redact(ctx, limited.Message), "429 Too Many Requests")))
+	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		// Only the cause is quoted, since the URL has the user's name. It is not
 		// wrapped, or a dial timeout would pass for the caller's deadline.
@@ -44,9 +49,13 @@ func (r *remote) explain(ctx context.Context, err error, window int) error {
 		return r.explainStatus(denied.StatusCode, "", window)
 	}
 	if status, ok := errors.AsType[api.StatusError](err); ok {
-		return r.explainStatus(status.StatusCode, status.ErrorMessage, window)
+		return r.explainStatus(status.StatusCode, r.redact(ctx, status.ErrorMessage), window)
 	}
-	return r.explainStream(err, window)
+	return r.explainStream(ctx, err, window)
+}
+
+func (r *remote) redact(ctx context.Context, text string) string {
+	return wire.Redact(ctx, text, r.headers)
 }
 
 // explainShow is explain for the first request, where a body that is not JSON
@@ -60,7 +69,7 @@ func (r *remote) explainShow(ctx context.Context, err error) error {
 
 func (r *remote) explainStatus(code int, text string, window int) error {
 	status := strings.TrimSpace(fmt.Sprint(code, " ", http.StatusText(code)))
-	detail := cmp.Or(oneLine(text), status)
+	detail := cmp.Or(wire.OneLine(text), status)
 
 	switch code {
 	case http.StatusNotFound:
@@ -68,12 +77,13 @@ func (r *remote) explainStatus(code int, text string, window int) error {
 			return r.notOllama()
 		}
 		return fmt.Errorf("%w: Ollama at %s does not have %q; run `ollama pull %s`", model.ErrNotFound, r.address, r.name, r.name)
-	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
+	case http.StatusServiceUnavailable:
 		return fmt.Errorf("%w: Ollama at %s (%s); try again later or send fewer requests at once", model.ErrBusy, r.address, detail)
 	case http.StatusBadGateway, http.StatusGatewayTimeout:
 		return r.unreachable(status)
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return fmt.Errorf("ollama: %s answered %s; check the credentials in its address, or run `ollama signin` for a cloud model", r.address, status)
+		return fmt.Errorf("%w: Ollama at %s answered %s; check the credentials in its address, or run `ollama signin` for a cloud model",
+			model.ErrBadKey, r.address, status)
 	}
 	// A 400 that mentions a tool call is about the request, not the model's reply.
 	if code >= http.StatusInternalServerError && badCallText.MatchString(text) {
@@ -82,12 +92,12 @@ func (r *remote) explainStatus(code int, text string, window int) error {
 	if overflowText.MatchString(text) {
 		return overflow(text, window)
 	}
-	return fmt.Errorf("ollama: %s answered %d: %s", r.address, code, cmp.Or(oneLine(text), http.StatusText(code)))
+	return fmt.Errorf("ollama: %s answered %d: %s", r.address, code, cmp.Or(wire.OneLine(text), http.StatusText(code)))
 }
 
 // explainStream explains a failure that came after status 200.
-func (r *remote) explainStream(err error, window int) error {
-	text := err.Error()
+func (r *remote) explainStream(ctx context.Context, err error, window int) error {
+	text := r.redact(ctx, err.Error())
 	switch {
 	case errors.Is(err, bufio.ErrTooLong):
 		return fmt.Errorf("%w: one piece of it is over the 8 MB that Ollama's client can read; ask for less at once", model.ErrIncomplete)
@@ -100,12 +110,12 @@ func (r *remote) explainStream(err error, window int) error {
 	case overflowText.MatchString(text):
 		return overflow(text, window)
 	}
-	return fmt.Errorf("%w: Ollama at %s (%s); check the server's log and try again", model.ErrIncomplete, r.address, oneLine(text))
+	return fmt.Errorf("%w: Ollama at %s (%s); check the server's log and try again", model.ErrIncomplete, r.address, wire.OneLine(text))
 }
 
 func (r *remote) unreachable(cause string) error {
 	return fmt.Errorf("%w: Ollama at %s (%s); start it with `ollama serve`, or set OLLAMA_HOST to where it runs",
-		model.ErrUnreachable, r.address, oneLine(cause))
+		model.ErrUnreachable, r.address, wire.OneLine(cause))
 }
 
 func (r *remote) notOllama() error {
@@ -114,7 +124,7 @@ func (r *remote) notOllama() error {
 }
 
 func (r *remote) badCall(text string) error {
-	return fmt.Errorf("%w (%s); try again, or use a model that is better with tools than %q", model.ErrBadToolCall, oneLine(text), r.name)
+	return fmt.Errorf("%w (%s); try again, or use a model that is better with tools than %q", model.ErrBadToolCall, wire.OneLine(text), r.name)
 }
 
 // overflow prefers the server's counts to the window that was asked for.
@@ -125,15 +135,4 @@ func overflow(text string, window int) error {
 		err.Window, _ = strconv.Atoi(counts[2])
 	}
 	return err
-}
-
-// oneLine fits a server's text, which may quote a whole tool call, into an error.
-func oneLine(text string) string {
-	const limit = 300
-	runes := []rune(strings.Join(strings.Fields(text), " "))
-	if len(runes) <= limit {
-		return string(runes)
-	}
-	// The reason often comes last, after the quotation.
-	return string(runes[:limit/2]) + " ... " + string(runes[len(runes)-limit/2:])
 }

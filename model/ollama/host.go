@@ -11,6 +11,9 @@ import (
 	"strings"
 )
 
+// envPadding is what the ollama command trims from a variable's value.
+const envPadding = " \t\r\n\"'"
+
 // errBadHost does not quote the address, which may hold a password.
 var errBadHost = errors.New("the address in OLLAMA_HOST or Config.Host is not valid; " +
 	"write [http[s]://][USER:PASSWORD@]HOST[:PORT][/PATH], with the password percent-encoded")
@@ -19,7 +22,7 @@ var errBadHost = errors.New("the address in OLLAMA_HOST or Config.Host is not va
 // that it keeps credentials, and refuses a bad address rather than fall back to
 // the default.
 func parseHost(address string) (*url.URL, error) {
-	address = strings.Trim(cmp.Or(address, os.Getenv("OLLAMA_HOST")), " \t\r\n\"'")
+	address = strings.Trim(cmp.Or(address, os.Getenv("OLLAMA_HOST")), envPadding)
 	if ip, err := netip.ParseAddr(address); err == nil && ip.Is6() {
 		address = "[" + address + "]"
 	}

@@ -10,11 +10,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/ollama/ollama/api"
 
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/model/internal/wire"
 )
+
+// maxBacklog is how many parts of a reply can wait for a slow reader.
+const maxBacklog = 1 << 16
 
 // Model is a chat model on an Ollama server. It is safe for concurrent use.
 type Model struct {
@@ -61,22 +66,59 @@ func (m *Model) chat(ctx context.Context, req model.Request, reply *reply, emit 
 		return err
 	}
 	request, err := m.request(req, traits)
+	if err == nil {
+		ctx, err = wire.WithHeaders(ctx, req.Headers)
+	}
 	if err != nil {
 		return fmt.Errorf("ollama: %w", err)
 	}
 
-	err = m.remote.client.Chat(ctx, request, func(part api.ChatResponse) error {
-		// The client reads ahead, and would deliver what it holds after a cancel.
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		return reply.add(part, emit)
-	})
+	asked := time.Now()
+	if err := m.remote.slots.take(ctx); err != nil {
+		return err
+	}
+	reply.timing.Queue = time.Since(asked)
+
+	err = m.stream(ctx, request, traits, func(part api.ChatResponse) error { return reply.add(part, emit) })
 	if reply.done {
+		model.ReportTiming(ctx, reply.timing)
 		return nil // The reply is whole, whatever became of the connection after it.
 	}
 	if err == nil {
 		err = errors.New("the stream closed without its last line")
 	}
 	return m.remote.explain(ctx, err, traits.window)
+}
+
+// stream passes the reply's parts to add, and releases the caller's slot as soon as
+// the server has finished. Were the slot held until add had, one stalled reader
+// would stop every other caller, and one that called the model would never return.
+func (m *Model) stream(ctx context.Context, request *api.ChatRequest, t traits, add func(api.ChatResponse) error) error {
+	// A reply has no more parts than the window has tokens.
+	parts := make(chan *api.ChatResponse, min(t.window, maxBacklog))
+	ctx, cancel := context.WithCancel(ctx)
+	var failure error
+	go func() {
+		defer close(parts)
+		defer m.remote.slots.release()
+		failure = m.remote.client.Chat(ctx, request, func(part api.ChatResponse) error {
+			parts <- &part
+			return nil
+		})
+	}()
+	defer func() {
+		cancel()
+		for range parts { //nolint:revive // It waits for the goroutine.
+		}
+	}()
+
+	for part := range parts {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := add(*part); err != nil {
+			return err
+		}
+	}
+	return failure
 }

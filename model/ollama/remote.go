@@ -9,9 +9,10 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/ollama/ollama/api"
+
+	"github.com/deepstep-go/deepstep/model/internal/wire"
 )
 
 // remote is one model on one server: the part that Model and Embedder share.
@@ -22,9 +23,9 @@ type remote struct {
 	window    int // as configured: zero asks for the default
 	keepAlive api.Duration
 	extra     map[string]any
-
-	traits      atomic.Pointer[traits]
-	discovering chan struct{} // a lock that a caller can give up waiting for
+	headers   map[string]string
+	slots     slots
+	traits    wire.Once[traits]
 }
 
 // traits is what only the server can say about a model.
@@ -45,14 +46,23 @@ func newRemote(name string, cfg Config) (*remote, error) {
 		return nil, err
 	}
 	public := url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path}
+	headers, err := wire.CheckHeaders("Config", cfg.Headers)
+	if err != nil {
+		return nil, err
+	}
+	slots, err := cmp.Or(cfg.Limiter, new(Limiter)).slotsOf(public.String())
+	if err != nil {
+		return nil, err
+	}
 	return &remote{
-		client:      api.NewClient(base, reportingStatus(cfg.HTTPClient)),
-		address:     public.String(),
-		name:        name,
-		window:      cfg.Window,
-		keepAlive:   api.Duration{Duration: cmp.Or(cfg.KeepAlive, defaultKeepAlive)},
-		extra:       maps.Clone(cfg.Options),
-		discovering: make(chan struct{}, 1),
+		client:    api.NewClient(base, adapt(cfg.HTTPClient, headers)),
+		address:   public.String(),
+		name:      name,
+		window:    cfg.Window,
+		keepAlive: api.Duration{Duration: cmp.Or(cfg.KeepAlive, defaultKeepAlive)},
+		extra:     maps.Clone(cfg.Options),
+		headers:   headers,
+		slots:     slots,
 	}, nil
 }
 
@@ -66,20 +76,9 @@ func (r *remote) options(t traits) map[string]any {
 
 // discover returns the model's traits. It remembers only success, so starting
 // the server or pulling the model mends a running program.
-func (r *remote) discover(ctx context.Context) (traits, error) {
-	if known := r.traits.Load(); known != nil {
-		return *known, nil
-	}
-	select {
-	case r.discovering <- struct{}{}:
-		defer func() { <-r.discovering }()
-	case <-ctx.Done():
-		return traits{}, ctx.Err()
-	}
-	if known := r.traits.Load(); known != nil {
-		return *known, nil
-	}
+func (r *remote) discover(ctx context.Context) (traits, error) { return r.traits.Get(ctx, r.show) }
 
+func (r *remote) show(ctx context.Context) (traits, error) {
 	shown, err := r.client.Show(ctx, &api.ShowRequest{Model: r.name})
 	if err != nil {
 		return traits{}, r.explainShow(ctx, err)
@@ -88,12 +87,10 @@ func (r *remote) discover(ctx context.Context) (traits, error) {
 	if err != nil {
 		return traits{}, err
 	}
-	found := traits{
+	return traits{
 		window: window,
 		blind:  len(shown.Capabilities) > 0 && !slices.Contains(shown.Capabilities, "vision"),
-	}
-	r.traits.Store(&found)
-	return found, nil
+	}, nil
 }
 
 // chooseWindow never exceeds the trained length, to which the server would lower

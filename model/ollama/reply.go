@@ -15,6 +15,7 @@ type reply struct {
 	calls          []model.ToolCall
 	usage          *model.Usage
 	stop           model.StopReason
+	timing         model.Timing
 	done           bool
 }
 
@@ -42,6 +43,7 @@ func (r *reply) add(part api.ChatResponse, emit func(model.Chunk)) error {
 
 func (r *reply) finish(last api.ChatResponse) {
 	r.done = true
+	r.timing.Load, r.timing.Prompt, r.timing.Generate = last.LoadDuration, last.PromptEvalDuration, last.EvalDuration
 	r.usage = &model.Usage{InputTokens: last.PromptEvalCount, OutputTokens: last.EvalCount}
 	if cached := last.PromptEvalCachedCount; cached != nil {
 		r.usage.CachedTokens = *cached

@@ -1,7 +1,6 @@
 package ollama
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/ollama/ollama/api"
 
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/model/internal/wire"
 )
 
 // unseenImage stands in for an image that a tool gave to a model without vision.
@@ -22,8 +22,11 @@ var roles = map[model.Role]string{
 }
 
 func (m *Model) request(req model.Request, t traits) (*api.ChatRequest, error) {
-	if err := checkSettings(req); err != nil {
+	if err := wire.CheckSettings(req); err != nil {
 		return nil, err
+	}
+	if req.ToolChoice != "" {
+		return nil, errors.New("Request.ToolChoice is set, but Ollama cannot force a tool call; ask for the call in the prompt")
 	}
 	messages, err := encodeConversation(req, t)
 	if err != nil {
@@ -53,22 +56,6 @@ func (m *Model) request(req model.Request, t traits) (*api.ChatRequest, error) {
 		Truncate:  new(false), // Or the server drops the oldest messages of a long prompt.
 		Shift:     new(false), // Or it drops them when the reply fills the window.
 	}, nil
-}
-
-func checkSettings(req model.Request) error {
-	if req.MaxTokens < 0 {
-		return fmt.Errorf("Request.MaxTokens is %d; it must not be negative", req.MaxTokens)
-	}
-	if req.ToolChoice != "" {
-		return errors.New("Request.ToolChoice is set, but Ollama cannot force a tool call; ask for the call in the prompt")
-	}
-	if len(req.Format) > 0 && !json.Valid(req.Format) {
-		return errors.New("Request.Format is not JSON")
-	}
-	if req.Temperature != nil {
-		return checkTemperature("Request", *req.Temperature)
-	}
-	return nil
 }
 
 func encodeConversation(req model.Request, t traits) ([]api.Message, error) {
