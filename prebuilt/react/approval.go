@@ -21,6 +21,9 @@ import (
 // One interrupt covers the gated calls of a turn, and no call of that turn runs
 // before it is answered. An approval holds for a call's id, name and arguments: if
 // middleware then changes any of them, the call pauses again just before it runs.
+//
+// A call that a person has rejected is refused unasked for the rest of the run. After
+// five rounds in a row in which every gated call was refused, a sixth ends the run.
 type Approval struct {
 	// Decisions limits what may be decided. Nil allows all four.
 	Decisions []DecisionType
@@ -72,6 +75,16 @@ func (a *agent) gated(ctx context.Context, call model.ToolCall, t *tool.Tool) bo
 	return err == nil && (gate.When == nil || gate.When(ctx, call))
 }
 
+// screen returns the error of a gated call that is not worth a person's time.
+func (a *agent) screen(ctx context.Context, call model.ToolCall, t *tool.Tool) error {
+	for _, s := range a.screens {
+		if err := s.ScreenToolCall(ctx, ToolCall{ToolCall: call, Tool: t}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // seal identifies exactly what was approved.
 func seal(call model.ToolCall) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%s", call.ID, call.Name, call.Args))
@@ -91,14 +104,15 @@ func (a *agent) review(ctx context.Context) (approved map[string]string, _ error
 	t := lastTurn(messages)
 	var calls []model.ToolCall
 	for _, call := range t.unanswered() {
-		if a.gated(ctx, call, a.tools[call.Name]) {
+		// A call that is screened out meets the screen again in enforce, and gets its result there.
+		if known := a.tools[call.Name]; a.gated(ctx, call, known) && a.screen(ctx, call, known) == nil {
 			calls = append(calls, call)
 		}
 	}
 	if len(calls) == 0 {
 		return nil, nil
 	}
-	decisions, err := a.ask(ctx, calls, nil)
+	decisions, err := a.decide(ctx, calls, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +150,10 @@ func (a *agent) enforce(ctx context.Context, call ToolCall) (_ model.Message, de
 	if seals, _ := ctx.Value(sealsKey{a}).([]string); !a.gated(ctx, running, call.Tool) || slices.Contains(seals, seal(running)) {
 		return model.Message{}, false, nil
 	}
-	decisions, err := a.ask(ctx, []model.ToolCall{running}, call.Tool)
+	if err := a.screen(ctx, running, call.Tool); err != nil {
+		return model.Message{}, true, err
+	}
+	decisions, err := a.decide(ctx, []model.ToolCall{running}, call.Tool)
 	if err != nil {
 		return model.Message{}, true, err
 	}

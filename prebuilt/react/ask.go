@@ -80,16 +80,21 @@ func (a *agent) checkDecision(d Decision, call model.ToolCall, supplied *tool.To
 
 // result returns the message that stands in for a call which is not to run.
 func (d Decision) result(call model.ToolCall) (_ model.Message, ok bool) {
+	var text string
 	switch d.Type {
 	case DecisionRespond:
 		return model.ToolResult(call, model.Text(d.Message)), true
 	case DecisionReject:
-		text := "A person refused this call, so it did not run. Do not repeat it."
-		if d.Message != "" {
-			text += " Their reason: " + d.Message
-		}
-		return model.ToolError(call, text), true
+		text = "A person refused this call, so it did not run. Do not repeat it."
+	case decisionRepeated:
+		text = "A person refused this same call earlier, so it did not run and they were not asked again. Do something else, or answer in words."
+	case decisionExhausted:
+		text = "A person refused your last calls, so this one did not run and they were not asked again."
 	default:
 		return model.Message{}, false
 	}
+	if d.Message != "" {
+		text += " Their reason: " + d.Message
+	}
+	return model.ToolError(call, text), true
 }

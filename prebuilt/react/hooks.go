@@ -17,6 +17,7 @@ type hooks struct {
 	callTool  ToolHandler
 	// callGuarded runs a call that has passed the wrappers and any approval.
 	callGuarded ToolHandler
+	screens     []ApprovalScreen
 }
 
 // phase is the hooks of one kind.

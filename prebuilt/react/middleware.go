@@ -221,6 +221,7 @@ func (a *agent) install(list []Middleware) (p parts, problems error) {
 	for _, m := range slices.Backward(list) {
 		a.addGuards(m)
 	}
+	a.callModel = a.retrying(a.callModel)
 	for _, m := range slices.Backward(list) {
 		a.addWrappers(m)
 	}

@@ -36,15 +36,26 @@ func (a *agent) replyAndReview(ctx context.Context) (d directive, err error) {
 	if err != nil || d.jump != "" {
 		return d, err
 	}
-	if d.approved, err = a.review(ctx); err != nil {
-		return d, err
+	if d.approved, err = a.review(ctx); err == nil {
+		d.jump, err = a.afterModel.run(ctx)
 	}
-	d.jump, err = a.afterModel.run(ctx)
+	switch {
+	case err != nil:
+		// The mark only betters a repair's wording, so its failure must not hide err.
+		mark, _ := markUnstarted(ctx)
+		_ = graph.KeepPartial(ctx, mark...)
+	case d.jump == NodeModel || d.jump == graph.End:
+		mark, err := markUnstarted(ctx)
+		return d, errors.Join(err, graph.Write(ctx, mark...))
+	}
 	return d, err
 }
 
 // reply runs the before-model hooks, and unless one jumps, writes the model's reply.
 func (a *agent) reply(ctx context.Context) (jump string, _ error) {
+	if ended, err := a.giveUp(ctx); err != nil || ended {
+		return graph.End, err
+	}
 	if jump, err := a.beforeModel.run(ctx); err != nil || jump != "" {
 		return jump, err
 	}
@@ -52,7 +63,7 @@ func (a *agent) reply(ctx context.Context) (jump string, _ error) {
 	if err != nil {
 		return "", err
 	}
-	result, err := a.callModel(ctx, ModelCall{Model: a.model, Request: model.Request{System: a.system, Messages: messages, Tools: a.specs}})
+	result, err := a.callWatched(ctx, messages)
 	if err != nil {
 		return "", err
 	}
@@ -86,6 +97,9 @@ func (a *agent) generate(ctx context.Context, call ModelCall) (ModelResult, erro
 	if err != nil && reply.Text() != "" {
 		// Failing to keep the text must not hide why the call failed.
 		_ = graph.KeepPartial(ctx, add(a.signed(reply)))
+	}
+	if err == nil && a.mender != nil {
+		err = a.mender.Calls(ctx, &call.Request, &reply)
 	}
 	return ModelResult{Message: reply}, err
 }

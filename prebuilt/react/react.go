@@ -14,6 +14,8 @@ import (
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/prebuilt/react/internal/mend"
+	"github.com/deepstep-go/deepstep/prebuilt/react/repair"
 	"github.com/deepstep-go/deepstep/reducers"
 	"github.com/deepstep-go/deepstep/state"
 	"github.com/deepstep-go/deepstep/tool"
@@ -81,6 +83,10 @@ type Config struct {
 	// InterruptOn names the tools whose calls wait for a person's decision. It needs
 	// a checkpointer, the agent's own or a parent's.
 	InterruptOn map[string]Approval
+	// NoRepairs turns off the help that small models need, and Repairs bounds it. See
+	// package repair.
+	NoRepairs bool
+	Repairs   repair.Config
 
 	// Graph holds the agent's name, its checkpointer and its other settings as a
 	// graph. KeepFinishedWork is always on.
@@ -95,6 +101,8 @@ type agent struct {
 	tools  map[string]*tool.Tool
 	specs  []model.ToolSpec
 	gates  map[string]Approval
+	// mender is nil if repairs are off.
+	mender *mend.Mender
 	hooks
 	// anyDirect is true if some tool's result can end the run.
 	anyDirect bool
@@ -105,7 +113,7 @@ func New(config Config) (*Agent, error) {
 	a := &agent{name: config.Graph.Name, model: config.Model, system: slices.Clip(append(model.Text(config.SystemPrompt), config.SystemBlocks...))}
 	parts, err := a.install(config.Middleware)
 	maps.Copy(parts.approvals, config.InterruptOn)
-	err = errors.Join(err, a.offer(slices.Concat(parts.tools, config.Tools)), a.gate(parts.approvals), a.validate(config.Middleware))
+	err = errors.Join(err, a.offer(slices.Concat(parts.tools, config.Tools)), a.gate(parts.approvals), a.validate(config.Middleware), a.allowRepairs(config))
 	if config.Model == nil {
 		err = errors.Join(errors.New("- Config.Model is nil: pass a model, such as one from ollama.New"), err)
 	}

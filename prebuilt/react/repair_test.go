@@ -2,6 +2,7 @@ package react_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 
@@ -14,9 +15,13 @@ import (
 	at "github.com/deepstep-go/deepstep/prebuilt/internal/agenttest"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/stream"
+	"github.com/deepstep-go/deepstep/tool"
 )
 
-const interrupted = "error: This call was interrupted before it returned, so it may or may not have taken effect."
+const (
+	interrupted = "error: This call was interrupted before it returned, so it may or may not have taken effect."
+	neverRan    = "error: This call was dropped before it started, so it had no effect."
+)
 
 func TestHistoryIsRepairedAtTheStartOfARun(t *testing.T) {
 	a, b := model.ToolCall{ID: "a", Name: "a"}, model.ToolCall{ID: "b", Name: "b", MalformedArgs: "{"}
@@ -48,7 +53,7 @@ func TestHistoryIsRepairedAtTheStartOfARun(t *testing.T) {
 func TestCallsThatAJumpSkipsGetAResult(t *testing.T) {
 	m := at.OneTurn(at.Call("a", ""))
 	at.Run(t, at.New(t, react.Config{Model: m, Middleware: stack(afterModel(once(graph.Goto(react.NodeModel))))}))
-	assert.Equal(t, []string{"human: go", "ai: [a]", interrupted}, at.Transcript(at.LastRequest(m).Messages))
+	assert.Equal(t, []string{"human: go", "ai: [a]", neverRan}, at.Transcript(at.LastRequest(m).Messages))
 }
 
 func TestNewInputDropsAPendingApproval(t *testing.T) {
@@ -56,8 +61,24 @@ func TestNewInputDropsAPendingApproval(t *testing.T) {
 	start := at.Restarts(t, guarded(&ran, at.Text("send", "a")))
 	at.Run(t, start())
 
-	assert.Equal(t, []string{"human: go", "ai: [send]", interrupted, "human: go", "ai: done"}, at.Transcript(at.Run(t, start()).State.Messages))
+	assert.Equal(t, []string{"human: go", "ai: [send]", neverRan, "human: go", "ai: done"}, at.Transcript(at.Run(t, start()).State.Messages))
 	assert.Empty(t, ran.Lines())
+}
+
+func TestCallThatStartedAfterItsPauseIsNotSaidToHaveHadNoEffect(t *testing.T) {
+	send := plain("send", func(context.Context) (string, error) { return "", tool.Fatal(errors.New("the line went dead")) })
+	for name, movedOn := range map[string]bool{"by an answer": false, "by an update": true} {
+		start := at.Restarts(t, react.Config{Model: at.OneTurn(at.Call("send", "{}")), Tools: tools(send), InterruptOn: gate("send")})
+		at.Run(t, start())
+		if movedOn {
+			at.Update(t, start(), graph.Command{}, graph.As(react.NodeModel))
+			require.True(t, at.Resume(t, start()).Paused)
+		}
+		_, err := start().Resume(t.Context(), at.Thread, at.Decide(react.Approve()))
+		require.ErrorContains(t, err, "the line went dead")
+
+		assert.Equal(t, []string{interrupted}, at.Results(at.Run(t, start()).State.Messages), name)
+	}
 }
 
 func TestNewInputAfterACancelledTurnKeepsTheFinishedResult(t *testing.T) {

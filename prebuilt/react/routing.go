@@ -44,8 +44,13 @@ func (a *agent) wire(g *graph.StateGraph[State], subgraphs []graph.Runnable) {
 		g.AddNode(nodeBeforeAgent, a.beforeAgent.node)
 		g.AddRouter(nodeBeforeAgent, r.afterHooks(NodeModel, r.end), NodeModel, NodeTools, r.end)
 	}
-	g.AddRouter(graph.Start, func(_ context.Context, s State) (graph.Command, error) {
-		return graph.Update(repair(s.Messages)...).Goto(first), nil
+	g.AddRouter(graph.Start, func(ctx context.Context, s State) (graph.Command, error) {
+		repairs, err := pairResults(ctx, s.Messages)
+		if err != nil {
+			return graph.Command{}, err
+		}
+		forget, err := forgetRefusals(ctx)
+		return graph.Update(append(repairs, forget...)...).Goto(first), err
 	}, first)
 
 	g.AddNode(NodeModel, a.modelNode)
@@ -85,6 +90,9 @@ func (r *router) afterHooks(fallback, end string) func(context.Context, State) (
 			return toEnd, nil
 		case d.jump == NodeModel:
 			return toModel, nil
+		}
+		if id, err := unstarted.Read(ctx); err != nil || id != "" {
+			return graph.Update(unstarted.Write("")).And(r.dispatch(t, d.approved)), err
 		}
 		return r.dispatch(t, d.approved), nil
 	}
