@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/sight"
 	"github.com/deepstep-go/deepstep/tool"
 )
 
@@ -32,7 +33,7 @@ func (f *files) glob(ctx context.Context, args globArgs) (string, error) {
 		return "", err
 	}
 
-	out := f.newListing()
+	w, out := walker{f.backend, sight.From(ctx)}, f.newListing()
 	var found []backend.Entry
 	var unreadable omissions
 	err = within(ctx, globTime, out, func(ctx context.Context) error {
@@ -40,7 +41,7 @@ func (f *files) glob(ctx context.Context, args globArgs) (string, error) {
 		if err != nil {
 			return err
 		}
-		return f.walk(ctx, entries, p, func(entry backend.Entry, err error) error {
+		return w.walk(ctx, entries, p, func(entry backend.Entry, err error) error {
 			if err != nil {
 				unreadable.add(err.Error())
 			} else {

@@ -12,6 +12,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/sight"
 	"github.com/deepstep-go/deepstep/tool"
 )
 
@@ -107,6 +108,7 @@ func (s *search) run(ctx context.Context) error {
 			return err
 		}
 	}
+	w := walker{s.backend, sight.From(ctx)}
 	entries, err := s.backend.List(ctx, root)
 	if errors.Is(err, backend.ErrNotDir) {
 		return s.file(ctx, root)
@@ -114,7 +116,7 @@ func (s *search) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.walk(ctx, entries, p, func(entry backend.Entry, err error) error {
+	return w.walk(ctx, entries, p, func(entry backend.Entry, err error) error {
 		switch {
 		case err != nil:
 		case entry.Size > maxGrepFile:

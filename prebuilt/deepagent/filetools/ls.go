@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/sight"
 	"github.com/deepstep-go/deepstep/tool"
 )
 
@@ -22,6 +24,8 @@ func (f *files) ls(ctx context.Context, args lsArgs) (string, error) {
 	if err != nil {
 		return "", advise(err)
 	}
+	verdict := sight.From(ctx)
+	entries = slices.DeleteFunc(entries, func(e backend.Entry) bool { return verdict(ctx, e) >= sight.Hidden })
 	if len(entries) == 0 {
 		return "The directory is empty.", nil
 	}

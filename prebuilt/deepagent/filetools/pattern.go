@@ -8,13 +8,10 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/braces"
 )
 
-const (
-	anyDepth = "**"
-	// maxAlternatives bounds what braces, which multiply, may expand to.
-	maxAlternatives = 1000
-)
+const anyDepth = "**"
 
 // pattern matches a path one name at a time, so that a walk can leave out the
 // directories in which nothing could match.
@@ -44,9 +41,9 @@ func compile(glob, dir string) (pattern, error) {
 		rooted = rooted[len(dir):] // The model repeated the directory.
 	}
 
-	alternatives := expand(nil, rooted)
-	if len(alternatives) > maxAlternatives {
-		return pattern{}, fmt.Errorf("the glob has over %d alternatives. Use fewer braces", maxAlternatives)
+	alternatives, err := braces.Expand(rooted)
+	if err != nil {
+		return pattern{}, err
 	}
 	var p pattern
 	for _, alternative := range alternatives {
@@ -59,33 +56,6 @@ func compile(glob, dir string) (pattern, error) {
 		p.reach(start)
 	}
 	return p, nil
-}
-
-// expand appends the brace-free forms of a valid glob. A brace may span
-// slashes, so it has to go before the glob is split into segments.
-func expand(forms []string, glob string) []string {
-	var choices []string
-	depth, open, start := 0, 0, 0
-	for i := 0; i < len(glob) && len(forms) <= maxAlternatives; i++ {
-		switch c := glob[i]; {
-		case c == '[':
-			i += max(strings.IndexByte(glob[i:], ']'), 0)
-		case c == '{':
-			if depth++; depth == 1 {
-				open, start = i, i+1
-			}
-		case c == ',' && depth == 1:
-			choices, start = append(choices, glob[start:i]), i+1
-		case c == '}':
-			if depth--; depth == 0 {
-				for _, choice := range append(choices, glob[start:i]) {
-					forms = expand(forms, glob[:open]+choice+glob[i+1:])
-				}
-				return forms
-			}
-		}
-	}
-	return append(forms, glob)
 }
 
 func (p *pattern) reach(i int) {

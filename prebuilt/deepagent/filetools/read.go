@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/tool"
 )
 
@@ -20,13 +21,21 @@ type readArgs struct {
 
 func (f *files) readTool() *tool.Tool {
 	return tool.New("read_file",
-		"Read a text file as numbered lines. Narrow with glob, then grep, then read only the lines you need. If more remains, the result gives the next offset.",
+		"Read text as numbered lines, or an image, audio, video or PDF whole. Narrow with glob, then grep, then read only the lines you need. If more remains, the result gives the next offset.",
 		f.read,
 		tool.Schema(func(s *jsonschema.Schema) { setDefault(s, "limit", 100) }),
 		tool.Reads(func(a readArgs) string { return touched(a.FilePath) }))
 }
 
-func (f *files) read(ctx context.Context, args readArgs) (string, error) {
+func (f *files) read(ctx context.Context, args readArgs) (model.Content, error) {
+	if media, err := f.readMedia(ctx, args.FilePath); media != nil || err != nil {
+		return media, err
+	}
+	text, err := f.readText(ctx, args)
+	return model.Text(text), err
+}
+
+func (f *files) readText(ctx context.Context, args readArgs) (string, error) {
 	from := positionOf(max(args.Offset, 0))
 	var p *page
 	err := f.withText(ctx, args.FilePath, newBuffer(), func(text *bufio.Reader) (err error) {

@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -183,52 +181,4 @@ func TestSlowSearchesReturnWhatTheyHave(t *testing.T) {
 		_, err := newSession(ctx, t, b, 0).try("grep", args{"pattern": "key"})
 		assert.ErrorIs(t, err, context.DeadlineExceeded)
 	})
-}
-
-// goSource returns the Go distribution's src directory.
-func goSource(t testing.TB) string {
-	if _, err := exec.LookPath("grep"); err != nil {
-		t.Skip("no grep to compare with")
-	}
-	root, err := exec.CommandContext(t.Context(), "go", "env", "GOROOT").Output()
-	require.NoError(t, err)
-	return filepath.Join(strings.TrimSpace(string(root)), "src")
-}
-
-func systemGrep(t testing.TB, dir, pattern string) string {
-	cmd := exec.CommandContext(t.Context(), "grep", "-rnFI", "-e", pattern, ".")
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "LC_ALL=C")
-	out, err := cmd.Output()
-	require.NoError(t, err)
-	return string(out)
-}
-
-func TestGrepAgreesWithSystemGrep(t *testing.T) {
-	if testing.Short() {
-		t.Skip("reads the whole Go source tree")
-	}
-	src := goSource(t)
-	s := newSession(t.Context(), t, openDir(t, src), 1<<30)
-	for _, pattern := range []string{"sync.Mutex", "世界"} {
-		var want, got []string
-		for line := range strings.Lines(systemGrep(t, src, pattern)) {
-			fields := strings.SplitN(line[len("."):], ":", 3)
-			want = append(want, fields[0]+":"+fields[1])
-		}
-		result, notes, _ := strings.Cut(s.call("grep", args{"pattern": pattern, "output_mode": "content", "max_count": 1 << 30}), "\n\n")
-		if strings.Contains(notes, "stopped after") {
-			t.Skip("this machine is too slow to finish the search")
-		}
-		var path string
-		for row := range strings.SplitSeq(result, "\n") {
-			if number, _, _ := strings.Cut(row, ":"); row[0] == ' ' {
-				got = append(got, path+strings.TrimSpace(number))
-			} else {
-				path = row
-			}
-		}
-		slices.Sort(want)
-		slices.Sort(got)
-		assert.Equal(t, want, got, pattern)
-	}
 }

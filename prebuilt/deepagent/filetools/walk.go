@@ -3,6 +3,7 @@ package filetools
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -10,29 +11,42 @@ import (
 
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/dircache"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/sight"
 	"github.com/deepstep-go/deepstep/tool"
 )
 
 // errEnough ends a walk that has all the results it can show.
 var errEnough = errors.New("enough results")
 
+// walker goes through what a call may see of a backend.
+type walker struct {
+	backend backend.Backend
+	filter  sight.Filter
+}
+
 // walk visits, in path order, the regular files among and below entries that
 // match p. A directory that cannot be listed is visited with its error.
-func (f *files) walk(ctx context.Context, entries []backend.Entry, p pattern, visit func(backend.Entry, error) error) error {
+func (w walker) walk(ctx context.Context, entries []backend.Entry, p pattern, visit func(backend.Entry, error) error) error {
 	slices.SortFunc(entries, byShownPath)
 	for _, entry := range entries {
 		err := ctx.Err()
 		if err != nil {
 			return err
 		}
-		switch rest := p.step(path.Base(entry.Path), entry.IsLink); {
-		case !entry.IsDir && !entry.IsSpecial:
-			if rest.matched() {
-				err = visit(entry, nil)
-			}
+		rest := p.step(path.Base(entry.Path), entry.IsLink)
+		isFile := !entry.IsDir && !entry.IsSpecial
 		// Listing a bad link that the pattern names yields the reason to report.
-		case (entry.IsDir || entry.IsLink) && rest.goesDeeper():
-			err = f.descend(ctx, entry, rest, visit)
+		enters := !isFile && (entry.IsDir || entry.IsLink) && rest.goesDeeper()
+		if wanted := enters || isFile && rest.matched(); !wanted {
+			continue
+		}
+		switch verdict := w.filter(ctx, entry); {
+		case verdict == sight.Withheld:
+			err = visit(entry, fmt.Errorf("%s needs approval, so name it in a call of its own", entry.Path))
+		case enters && verdict != sight.Sealed:
+			err = w.descend(ctx, entry, verdict, rest, visit)
+		case verdict == sight.Shown:
+			err = visit(entry, nil)
 		}
 		if err != nil {
 			return err
@@ -41,15 +55,17 @@ func (f *files) walk(ctx context.Context, entries []backend.Entry, p pattern, vi
 	return nil
 }
 
-func (f *files) descend(ctx context.Context, dir backend.Entry, p pattern, visit func(backend.Entry, error) error) error {
-	children, err := f.backend.List(ctx, dir.Path)
+func (w walker) descend(ctx context.Context, dir backend.Entry, verdict sight.Verdict, p pattern, visit func(backend.Entry, error) error) error {
+	children, err := w.backend.List(ctx, dir.Path)
 	switch {
 	case endsSearch(ctx, err):
 		return err
+	case err != nil && verdict == sight.Hidden:
+		return nil
 	case err != nil:
 		return visit(dir, err)
 	}
-	return f.walk(ctx, children, p, visit)
+	return w.walk(ctx, children, p, visit)
 }
 
 // endsSearch reports whether err is about more than the path that gave it.

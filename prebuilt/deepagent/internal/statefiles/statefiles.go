@@ -1,0 +1,38 @@
+// Package statefiles finds the thread's own files in a backend's tree.
+package statefiles
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/react"
+	"github.com/deepstep-go/deepstep/state"
+)
+
+// Dir returns where b shows the files of the thread, or "" if it has none.
+func Dir(b backend.Backend) string {
+	provider, ok := b.(react.ChannelProvider)
+	if !ok || !slices.ContainsFunc(provider.Channels(), func(c state.Channel) bool { return c.Name() == backend.Files.Name() }) {
+		return ""
+	}
+	for dir, part := range backend.Routes(b) {
+		if inner := Dir(part); inner != "" {
+			return path.Join(dir, inner)
+		}
+	}
+	return "/"
+}
+
+// Conflicts is backend.Conflicts with the paths that the tools show, given Dir's result.
+func Conflicts(ctx context.Context, dir string) ([]backend.Conflict, error) {
+	if dir == "" {
+		return nil, nil
+	}
+	conflicts, err := backend.Conflicts(ctx)
+	for i, c := range conflicts {
+		conflicts[i] = backend.Conflict{Path: path.Join(dir, c.Path), Copy: path.Join(dir, c.Copy)}
+	}
+	return conflicts, err
+}
