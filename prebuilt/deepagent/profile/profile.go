@@ -63,7 +63,7 @@ func (p Profile) Validate() error {
 	var problems []error
 	for part := range strings.SplitSeq(p.Key, ":") {
 		if part == "" || part != strings.TrimSpace(part) {
-			problems = append(problems, errors.New(`Key has an empty or padded part: write "provider" or "provider:model"`))
+			problems = append(problems, errors.New(`its Key has an empty or padded part: write "provider" or "provider:model"`))
 			break
 		}
 	}
