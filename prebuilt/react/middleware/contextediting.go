@@ -10,6 +10,7 @@ import (
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/tokens"
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/prebuilt/internal/compact"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/state"
 )
@@ -42,9 +43,8 @@ var (
 // editProgress spares each turn from measuring the whole history again. It is never
 // saved: a resumed run works it out anew, and arrives at the same request.
 type editProgress struct {
-	// The first counted messages, from the id first to the id last, hold so many tokens.
-	counted, tokens int
-	first, last     string
+	cursor compact.Cursor
+	tokens int
 	// Clearing the results among the first cut messages frees so many tokens.
 	cut, freed int
 	trigger    int
@@ -67,7 +67,7 @@ func (contextEditing) Channels() []state.Channel { return []state.Channel{edited
 func (e contextEditing) Validate(tools []model.ToolSpec) error {
 	switch {
 	case e.config.Trigger < 0 || e.config.ClearAtLeast < 0:
-		return errors.New("Trigger or ClearAtLeast is negative: use a positive number, or zero for the default")
+		return errors.New("the Trigger or ClearAtLeast is negative: use a positive number, or zero for the default")
 	case e.config.Unregistered:
 		return nil
 	}
@@ -102,13 +102,11 @@ func (e contextEditing) WrapModelCall(ctx context.Context, call react.ModelCall,
 
 // measure adds the new messages, or starts again if the old ones have changed.
 func (p *editProgress) measure(messages []model.Message, trigger int) {
-	if p.last == "" || p.trigger != trigger || p.counted > len(messages) || messages[0].ID != p.first || messages[p.counted-1].ID != p.last {
-		*p = editProgress{trigger: trigger}
+	seen := p.cursor.Advance(messages)
+	if seen == 0 || p.trigger != trigger {
+		seen, *p = 0, editProgress{cursor: p.cursor, trigger: trigger}
 	}
-	if len(messages) > 0 {
-		p.tokens += tokens.Messages(messages[p.counted:]...)
-		p.counted, p.first, p.last = len(messages), messages[0].ID, messages[len(messages)-1].ID
-	}
+	p.tokens += tokens.Messages(messages[seen:]...)
 }
 
 func (e contextEditing) clears(message *model.Message) bool {

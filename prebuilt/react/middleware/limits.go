@@ -86,7 +86,7 @@ func (l callLimit) check(exits ...Exit) error {
 	case thread > 0 && run > thread:
 		return fmt.Errorf("PerRun is %d, which PerThread of %d never allows: lower it", run, thread)
 	case !slices.Contains(exits, l.exit):
-		return fmt.Errorf("Exit is %q: choose from %q", l.exit, exits)
+		return fmt.Errorf("the Exit is %q: choose from %q", l.exit, exits)
 	}
 	return nil
 }

@@ -100,9 +100,9 @@ var piiKindName = regexp.MustCompile(`^\w+$`)
 func (f *PIIFilter) Validate([]model.ToolSpec) error {
 	switch c := f.config; {
 	case !piiKindName.MatchString(string(c.Kind)):
-		return fmt.Errorf("Kind is %q: use a built-in one, or a name of letters, digits and underscores", c.Kind)
+		return fmt.Errorf("the Kind is %q: use a built-in one, or a name of letters, digits and underscores", c.Kind)
 	case c.Detect == nil:
-		return fmt.Errorf("Kind %q has no built-in detector: set Detect", c.Kind)
+		return fmt.Errorf("the Kind %q has no built-in detector: set Detect", c.Kind)
 	case !slices.Contains([]PIIStrategy{PIIRedact, PIIMask, PIIHash, PIIBlock}, c.Strategy):
 		return fmt.Errorf("unknown Strategy %q: use PIIRedact, PIIMask, PIIHash or PIIBlock", c.Strategy)
 	case c.SkipInput && !c.Output && !c.ToolCalls && !c.ToolResults:
@@ -142,7 +142,7 @@ func (p *piiPass) text(text string) string {
 		return text
 	}
 	if slices.ContainsFunc(spans, func(s []int) bool { return len(s) < 2 || s[0] < 0 || s[1] < s[0] || s[1] > len(text) }) {
-		p.found, p.misuse = p.found+1, errors.New("Detect returned a match that is not a start and an end within the text")
+		p.found, p.misuse = p.found+1, errors.New("the function Detect returned a match that is not a start and an end within the text")
 		return ""
 	}
 	slices.SortFunc(spans, slices.Compare)

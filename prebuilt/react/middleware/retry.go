@@ -40,7 +40,7 @@ func newRetrier(p graph.RetryPolicy) retrier {
 
 func (r retrier) check() error {
 	if r.MaxAttempts < 0 || r.InitialWait < 0 || r.MaxWait < 0 || r.Factor < 0 {
-		return errors.New("Policy has a negative time or count: use a positive one, or zero for the default")
+		return errors.New("the Policy has a negative time or count: use a positive one, or zero for the default")
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/schema"
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/prebuilt/internal/compact"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/state"
 	"github.com/deepstep-go/deepstep/stream"
@@ -123,7 +124,7 @@ func (s toolSelector) leaveOut(ctx context.Context, call react.ModelCall) ([]str
 
 func lastUserText(messages []model.Message) string {
 	for _, message := range slices.Backward(messages) {
-		if message.Role == model.RoleUser {
+		if compact.IsRequest(message) {
 			return message.Text()
 		}
 	}
