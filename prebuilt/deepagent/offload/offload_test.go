@@ -172,15 +172,14 @@ func TestManyPreviewsShrinkToTheirPaths(t *testing.T) {
 	assert.Len(t, files(t, result.Values), 30, "a preview is not saved in its turn")
 }
 
-// Two readers page through the file at once, so that each page is also cut short.
+// Where several calls read at once, each page is also cut short.
 func TestPagingReachesAllOfAMovedLineAndWhatFollows(t *testing.T) {
 	var long strings.Builder
 	for i := 0; long.Len() < 100_000; i++ {
 		fmt.Fprintf(&long, "é%d,", i)
 	}
-	text := long.String() + "\n" + strings.ReplaceAll(strings.Repeat(strings.Repeat("y", 90)+"\n", 150), "y\n", "z\n")
-	next, row := regexp.MustCompile(`Continue with offset=([\d.]+)\]$`), regexp.MustCompile(`(?m)^ *[\d.]+  (.*)$`)
-	for _, readers := range []int{1, 2, 7} {
+	text := long.String() + "\n" + strings.Repeat(strings.Repeat("y", 89)+"z\n", 150)
+	for _, readers := range []int{1, 3} {
 		var path string
 		var read strings.Builder
 		m := modeltest.New(func(_ context.Context, req model.Request) (model.Message, error) {
@@ -192,14 +191,15 @@ func TestPagingReachesAllOfAMovedLineAndWhatFollows(t *testing.T) {
 				path = savedPath.FindStringSubmatch(last.Text())[1]
 			default:
 				assert.LessOrEqual(t, tokens.Messages(req.Messages[len(req.Messages)-readers:]...), window/3)
-				for _, match := range row.FindAllStringSubmatch(last.Text(), -1) {
-					read.WriteString(match[1])
+				rows, note, _ := strings.Cut(last.Text(), "\n\n[")
+				for row := range strings.SplitSeq(rows, "\n") {
+					read.WriteString(strings.Fields(row)[1])
 				}
-				match := next.FindStringSubmatch(last.Text())
-				if match == nil {
+				_, next, more := strings.Cut(note, "Continue with offset=")
+				if !more {
 					return model.Assistant("done"), nil
 				}
-				offset = match[1]
+				offset = strings.TrimSuffix(next, "]")
 			}
 			var reply model.Message
 			for i := range readers {

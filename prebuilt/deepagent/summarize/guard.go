@@ -74,8 +74,8 @@ type terms struct {
 	window int
 	digest []model.Message
 	// asked is true if the model has asked for a compaction, and settled once the
-	// trigger has had its effect. retried is true after the provider's first refusal.
-	asked, settled, retried bool
+	// trigger has had its effect. final is true if a refusal is the caller's to handle.
+	asked, settled, final bool
 }
 
 type termsKey struct{ *summarizer }
@@ -114,7 +114,7 @@ func (s *summarizer) GuardModelCall(ctx context.Context, call react.ModelCall, n
 	stream.Emit(ctx, budget)
 	result, err := next(ctx, call)
 	if err != nil {
-		if _, refused := errors.AsType[*model.OverflowError](err); refused && !t.retried {
+		if _, refused := errors.AsType[*model.OverflowError](err); refused && !t.final {
 			err = tool.Fatal(&crowded{terms: t, estimate: e, budget: budget, refusal: err})
 		}
 		return result, err

@@ -98,15 +98,19 @@ func TestFailedHistoryWriteFailsTheStep(t *testing.T) {
 }
 
 func TestMediaGoBesideTheHistoryUnderTheArtifactsRoot(t *testing.T) {
-	b, err := backend.Composite(backend.CompositeConfig{Default: backend.State(), ArtifactsRoot: "/.agent"})
+	dir := t.TempDir()
+	b, err := backend.Composite(backend.CompositeConfig{
+		Default: directory(t, dir), Routes: map[string]backend.Backend{"/.agent": backend.State()}, ArtifactsRoot: "/.agent",
+	})
 	require.NoError(t, err)
 	messages := past(16, 2000)
 	messages[0].Content = append(messages[0].Content, model.Block{Type: model.BlockImage, MIMEType: "image/png", Data: []byte("\x89PNG")})
 	o := run(t, at.New(t, configure(t, b, summarize.Config{Model: notes()}, react.Config{Model: replies()})), at.Add(messages...))
-	const image = "/.agent/conversation_history/media/0f4636c78f65.png"
+	const image = "/conversation_history/media/0f4636c78f65.png"
 	saved := files(t, o.Values)
 	assert.Equal(t, "\x89PNG", saved[image], slices.Collect(maps.Keys(saved)))
-	assert.Contains(t, saved[o.compactions[0].Path], "[image] "+image)
+	assert.Contains(t, saved[strings.TrimPrefix(o.compactions[0].Path, "/.agent")], "[image] /.agent"+image)
+	assert.Empty(t, onDisk(t, dir), "nothing lands in the user's directory")
 }
 
 func TestLongHistoryGoesOnInANewFile(t *testing.T) {

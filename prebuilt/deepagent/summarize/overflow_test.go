@@ -3,6 +3,7 @@ package summarize_test
 import (
 	"context"
 	"errors"
+	"maps"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -84,6 +85,21 @@ func TestRefusalClipsTheLastResultsInTheStateToo(t *testing.T) {
 	assert.Len(t, saved, 2)
 	assert.Equal(t, filler(1, 100_000), saved[savedPath.FindStringSubmatch(o.State.Messages[2].Text())[1]])
 	assert.True(t, strings.HasSuffix(page, "166  page 2 says this.\n\n[Cut to save room. Continue with offset=166]"), page[len(page)-90:])
+}
+
+func TestDocumentThatNeverFitsIsCutToo(t *testing.T) {
+	messages := past(10, 1000)
+	messages[20].Content = model.Content{{Type: model.BlockFile, MIMEType: "application/pdf", Data: []byte("%PDF")}}
+	m := strict(replies(), window, func(req model.Request) int {
+		if n := len(req.Messages); n > 0 && req.Messages[n-1].ID == messages[20].ID {
+			return 100_000
+		}
+		return harsh(req)
+	}, true)
+	o := run(t, build(t, summarize.Config{Model: notes()}, react.Config{Model: m}), at.Add(messages...))
+	assert.Equal(t, []string{"refused:summary", "refused:summary"}, o.steps())
+	assert.Len(t, sent(m), 1)
+	assert.Contains(t, slices.Collect(maps.Values(files(t, o.Values))), "%PDF")
 }
 
 var savedPath = regexp.MustCompile(`saved in (\S+)`)

@@ -40,12 +40,12 @@ func (r record) locate(messages []model.Message) record {
 		return r
 	}
 	for i := len(messages) - 1; i >= 0; i-- {
-		switch id := messages[i].ID; {
-		case id == "":
-		case id == r.LastCut:
+		switch messages[i].ID {
+		case "":
+		case r.LastCut:
 			r.Index = compact.TurnStart(messages, i+1)
 			return r
-		case id == r.FirstKept:
+		case r.FirstKept:
 			r.Index = i
 			return r
 		}

@@ -21,6 +21,8 @@ type call struct {
 	record record
 	// tried counts the remedies used.
 	tried int
+	// retried is true after the provider's first refusal.
+	retried bool
 }
 
 // remedy shortens the request if it can. room is what the digest and the kept messages
@@ -28,13 +30,13 @@ type call struct {
 type remedy func(c *call, ctx context.Context, room int) (done Compaction, err error)
 
 // remedies go from the one that loses least to the one that loses most. Each is tried
-// once, or twice if the provider refuses the request, so a call cannot loop.
+// once, and once more if the provider refuses the request, so a call cannot loop.
 var remedies = [...]remedy{(*call).shrinkOlder, (*call).summarizeOlder, (*call).shortenLastTurn, (*call).summarizeAll}
 
 const (
 	// routine is how many remedies serve a request that fits, and only met the trigger.
 	routine = 2
-	// afterRefusal is how many are applied together before the one retry.
+	// afterRefusal is how many are applied together before the retry.
 	afterRefusal = 3
 )
 
@@ -98,6 +100,9 @@ func (c *call) relieve(ctx context.Context, full *crowded) error {
 			break
 		}
 	}
+	// No estimate knows what a document or a video costs, so one may be why the retry
+	// is refused too. Unless it is then cut, the thread could never go on.
+	c.final = c.retried && (c.tried == len(remedies) || !slices.ContainsFunc(c.kept(), hasMedia))
 	c.settled = c.settled || !shortened || c.tried >= routine
 	if shortened || fits && !refused {
 		return nil
@@ -116,7 +121,14 @@ func (c *call) learn(full *crowded) {
 		// Anything up to the window would be a guess too low.
 		c.sample.Reported = min(max(c.window, full.budget.Prompt), 2*full.budget.Prompt)
 	}
-	c.retried, c.tried = true, 0
+	if c.tried = 0; c.retried {
+		c.tried = afterRefusal
+	}
+	c.retried = true
+}
+
+func hasMedia(m model.Message) bool {
+	return slices.ContainsFunc(m.Content, func(b model.Block) bool { return b.Type != model.BlockText && b.Type != model.BlockThinking })
 }
 
 // estimated converts real tokens to estimated ones.

@@ -66,14 +66,15 @@ type research struct {
 func (r *research) reply(_ context.Context, req model.Request) (reply model.Message, _ error) {
 	size := harsh(req)
 	r.largest = max(r.largest, size)
-	if isSummary(req) {
+	switch {
+	case isSummary(req):
 		if r.summaries++; r.turn > researchTurns/2 && r.duringSummaryAfterMid != nil {
 			r.duringSummaryAfterMid()
 		}
 		reply = model.Assistant(filler(size, 1500)) // It forgets the task.
-	} else if strings.Contains(textOf(req), task) {
+	case strings.Contains(textOf(req), task):
 		reply = r.step(req.Messages)
-	} else {
+	default:
 		return reply, fmt.Errorf("turn %d lacks the task", r.turn)
 	}
 	output := harsh(model.Request{Messages: []model.Message{reply}})
