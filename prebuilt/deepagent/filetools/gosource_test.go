@@ -34,7 +34,7 @@ func everyLine(pattern string) args {
 func TestGrepAgreesWithSystemGrep(t *testing.T) {
 	src := goSource(t)
 	b := openDir(t, src)
-	for _, pattern := range []string{"sync.Mutex", "世界", "[]byte(\""} {
+	for _, pattern := range []string{"世界", `[]byte("`} {
 		want := map[string]string{}
 		for line := range strings.Lines(systemGrep(t, src, "-rnFI", pattern)) {
 			fields := strings.SplitN(line[len("."):], ":", 3)

@@ -3,8 +3,9 @@ package filetools_test
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -48,19 +49,23 @@ func TestReadReturnsMediaAsOneBlock(t *testing.T) {
 }
 
 func TestReadOfWhatOnlyLooksLikeMedia(t *testing.T) {
-	files := map[string]string{
-		"/pointer.png": "version 1\n", "/empty.png": "", "/dir.png/a": "",
-		"/most.png": png + strings.Repeat("x", 10<<20-len(png)), "/over.png": png + strings.Repeat("x", 10<<20),
-	}
+	files := map[string]string{"/pointer.png": "version 1\n", "/empty.png": "", "/dir.png/a": ""}
 	onEachBackend(t, files, func(t *testing.T, s *session) {
-		read := func(path string) args { return args{"file_path": path} }
-		assert.Equal(t, "1  version 1", s.call("read_file", read("/pointer.png")))
-		assert.Contains(t, s.call("read_file", read("/empty.png")), "empty")
-		assert.Empty(t, s.call("read_file", read("/most.png")))
-		assert.Contains(t, s.fail("read_file", read("/over.png")), "over 10 MB")
-		assert.Contains(t, s.fail("read_file", read("/dir.png")), "is a directory")
-		assert.Contains(t, s.fail("read_file", read("/none.png")), "ls or glob")
+		assert.Equal(t, "1  version 1", s.call("read_file", args{"file_path": "/pointer.png"}))
+		assert.Contains(t, s.call("read_file", args{"file_path": "/empty.png"}), "empty")
+		assert.Contains(t, s.fail("read_file", args{"file_path": "/dir.png"}), "is a directory")
+		assert.Contains(t, s.fail("read_file", args{"file_path": "/none.png"}), "ls or glob")
 	})
+}
+
+func TestMediaIsLimitedInSize(t *testing.T) {
+	root := t.TempDir()
+	s := newSession(t.Context(), t, openDir(t, root), 0)
+	s.save("/a.png", png)
+	require.NoError(t, os.Truncate(filepath.Join(root, "a.png"), 10<<20))
+	assert.Empty(t, s.call("read_file", args{"file_path": "/a.png"}))
+	require.NoError(t, os.Truncate(filepath.Join(root, "a.png"), 10<<20+1))
+	assert.Contains(t, s.fail("read_file", args{"file_path": "/a.png"}), "over 10 MB")
 }
 
 // described counts how often a model is asked what it can do.
@@ -101,7 +106,9 @@ func blockTypes(messages []model.Message) (types []model.BlockType) {
 
 func TestMediaThatTheCalledModelCannotTakeBecomesANote(t *testing.T) {
 	script := at.OneTurn(at.Call("read_file", `{"file_path":"/a.png"}`), at.Call("read_file", `{"file_path":"/a.mp3"}`))
-	takes := func(media ...model.BlockType) *modeltest.Model { return script.With(modeltest.Info(model.Info{Media: media})) }
+	takes := func(media ...model.BlockType) *modeltest.Model {
+		return script.With(modeltest.Info(model.Info{Media: media}))
+	}
 	called := takes(model.BlockImage)
 	agent := withFiles(t, takes(model.BlockAudio), reroute{called})
 
