@@ -29,7 +29,7 @@ func Emit(ctx context.Context, data any) {
 // calls it for you.
 func Pieces(ctx context.Context, id string) func(piece any) {
 	task, ok := ctx.Value(channel.TaskKey{}).(emitter)
-	if !ok || !task.Listening(Messages) || ctx.Value(muteKey{}) != nil {
+	if !ok || !task.Listening(Messages) || Muted(ctx) {
 		return nil
 	}
 	return func(piece any) { task.EmitPiece(id, piece) }
@@ -37,3 +37,7 @@ func Pieces(ctx context.Context, id string) func(piece any) {
 
 // Mute returns a context in which a model's tokens are not streamed.
 func Mute(ctx context.Context) context.Context { return context.WithValue(ctx, muteKey{}, true) }
+
+// Muted reports whether ctx comes from Mute. An event of your own should then not
+// quote the model either.
+func Muted(ctx context.Context) bool { return ctx.Value(muteKey{}) != nil }

@@ -6,7 +6,8 @@
 //   - An empty reply, or a call that cannot be parsed, is asked for again: [Retried].
 //   - A model that goes round in circles is warned, and then stopped: [Warned].
 //
-// The events are the data of the stream mode stream.Custom.
+// The events are the data of the stream mode stream.Custom. Under stream.Mute they
+// leave out the reply's text and arguments.
 package repair
 
 import (

@@ -30,7 +30,7 @@ func (m *Mender) Calls(ctx context.Context, req *model.Request, reply *model.Mes
 		if call, changes := m.adjust(reply.ToolCalls[i], req.Tools); changes != nil {
 			reply.ToolCalls = slices.Clone(reply.ToolCalls)
 			reply.ToolCalls[i] = call
-			stream.Emit(ctx, repair.Adjusted{Type: "repair_adjusted", MessageID: reply.ID, Call: call, Changes: changes})
+			emit(ctx, repair.Adjusted{Type: "repair_adjusted", MessageID: reply.ID, Call: call, Changes: changes})
 		}
 	}
 	return nil
@@ -60,7 +60,7 @@ func (m *Mender) recover(ctx context.Context, req *model.Request, reply *model.M
 	}
 	content := slices.DeleteFunc(slices.Clone(reply.Content), func(b model.Block) bool { return b.Type == model.BlockText })
 	reply.Content, reply.ToolCalls = append(content, model.Text(strings.TrimSpace(text[:found.Start]))...), found.Calls
-	stream.Emit(ctx, repair.Recovered{Type: "repair_recovered", MessageID: reply.ID, Text: text[found.Start:], Calls: slices.Clone(found.Calls)})
+	emit(ctx, repair.Recovered{Type: "repair_recovered", MessageID: reply.ID, Text: text[found.Start:], Calls: slices.Clone(found.Calls)})
 	if send := stream.Pieces(ctx, reply.ID); send != nil {
 		send(model.Chunk{ID: reply.ID, ToolCalls: slices.Clone(found.Calls)})
 	}

@@ -5,12 +5,14 @@ package mend
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"sync"
 
 	"github.com/deepstep-go/deepstep/internal/schema"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react/repair"
+	"github.com/deepstep-go/deepstep/stream"
 )
 
 const (
@@ -48,4 +50,26 @@ func (m *Mender) schemaOf(spec *model.ToolSpec) (*schema.Schema, error) {
 		return known.schema()
 	}
 	return schema.Parse(spec.Parameters)
+}
+
+// emit sends an event. If the reply is muted, as it is until it has been redacted, the
+// event goes without the model's words.
+func emit(ctx context.Context, event any) {
+	if stream.Muted(ctx) {
+		switch e := event.(type) {
+		case repair.Recovered:
+			for i := range e.Calls {
+				e.Calls[i].Args = nil
+			}
+			e.Text = ""
+			event = e
+		case repair.Adjusted:
+			e.Call, e.Changes = model.ToolCall{ID: e.Call.ID, Name: e.Call.Name}, []string{"adjusted"}
+			event = e
+		case repair.Retried:
+			e.Cause = "the reply was of no use"
+			event = e
+		}
+	}
+	stream.Emit(ctx, event)
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react/repair"
-	"github.com/deepstep-go/deepstep/stream"
 )
 
 // Retry judges the outcome of a turn's attempt, counted from 1. If the model is to be
@@ -33,7 +32,7 @@ func (m *Mender) Retry(ctx context.Context, req *model.Request, reply *model.Mes
 	if attempt > m.config.Retries {
 		return "", fmt.Errorf("gave up at try %d: %w; resume the thread to ask again, or use a stronger model", attempt, err)
 	}
-	stream.Emit(ctx, repair.Retried{Type: "repair_retried", MessageID: reply.ID, Attempt: attempt, Cause: err.Error(), Usage: reply.Usage})
+	emit(ctx, repair.Retried{Type: "repair_retried", MessageID: reply.ID, Attempt: attempt, Cause: err.Error(), Usage: reply.Usage})
 	// At temperature 0 the same hint would get the same reply.
 	if attempt > 1 {
 		hint = fmt.Sprintf("That has now gone wrong %d times. %s", attempt, hint)
