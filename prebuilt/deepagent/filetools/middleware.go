@@ -2,12 +2,12 @@ package filetools
 
 import (
 	"context"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/statefiles"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/state"
 	"github.com/deepstep-go/deepstep/tool"
@@ -35,24 +35,11 @@ func Middleware(b backend.Backend, cfg Config) (react.Middleware, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &middleware{tools: tools, stateDir: stateDir(b), shellNote: model.Text(shellNote(b))}
+	m := &middleware{tools: tools, stateDir: statefiles.Dir(b), shellNote: model.Text(shellNote(b))}
 	if provider, ok := b.(react.ChannelProvider); ok {
 		m.channels = provider.Channels()
 	}
 	return m, nil
-}
-
-func stateDir(b backend.Backend) string {
-	provider, ok := b.(react.ChannelProvider)
-	if !ok || !slices.ContainsFunc(provider.Channels(), func(c state.Channel) bool { return c.Name() == backend.Files.Name() }) {
-		return ""
-	}
-	for dir, part := range backend.Routes(b) {
-		if stateDir(part) != "" {
-			return dir
-		}
-	}
-	return "/"
 }
 
 func (*middleware) Name() string                { return "FilesystemMiddleware" }
@@ -63,17 +50,13 @@ func (m *middleware) WrapModelCall(ctx context.Context, call react.ModelCall, ne
 	if len(m.shellNote) > 0 && slices.ContainsFunc(call.Tools, func(t model.ToolSpec) bool { return t.Name == executeName }) {
 		call.System = slices.Concat(call.System, m.shellNote)
 	}
-	if m.stateDir == "" {
-		return next(ctx, call)
-	}
-	conflicts, err := backend.Conflicts(ctx)
+	conflicts, err := statefiles.Conflicts(ctx, m.stateDir)
 	if err != nil {
 		return react.ModelResult{}, err
 	}
 	if len(conflicts) > 0 {
 		var lines []string
 		for _, conflict := range conflicts[:min(len(conflicts), maxConflictsShown)] {
-			conflict.Path, conflict.Copy = path.Join(m.stateDir, conflict.Path), path.Join(m.stateDir, conflict.Copy)
 			lines = append(lines, conflict.String())
 		}
 		// After the history, so that the provider's cache of the prompt still holds.

@@ -13,6 +13,8 @@ import (
 )
 
 // Run runs the conformance suite. open returns an empty backend for each test.
+// If that can execute, its commands must run in a POSIX shell that starts in the
+// backend's root.
 func Run(t *testing.T, open func(*testing.T) backend.Backend) {
 	t.Helper()
 	for _, c := range checks {
@@ -77,6 +79,13 @@ func (f *fixture) list(dir string) []string {
 	return paths
 }
 
+func (f *fixture) resolve(path string) string {
+	f.Helper()
+	resolved, err := backend.Resolve(f.ctx, f.b, path)
+	require.NoError(f, err)
+	return resolved
+}
+
 // each tries every operation on path, and returns the errors by name.
 func (f *fixture) each(ctx context.Context, path string) map[string]error {
 	errs := map[string]error{}
@@ -86,8 +95,8 @@ func (f *fixture) each(ctx context.Context, path string) map[string]error {
 		require.NoError(f, r.Close())
 	}
 	errs["Edit"] = f.b.Edit(ctx, path, appending("!"))
-	if deleter, ok := f.b.(backend.Deleter); ok {
-		errs["Delete"] = deleter.Delete(ctx, path)
+	if backend.CanDelete(f.b) {
+		errs["Delete"] = f.b.(backend.Deleter).Delete(ctx, path)
 	}
 	errs["Write"] = f.b.Write(ctx, path, nil)
 	return errs

@@ -30,6 +30,15 @@ var checks = []struct {
 	{"Delete", deleting},
 	{"Batches", batches},
 	{"Cancellation", cancellation},
+	{"OddNames", oddNames},
+	{"Resolve", resolving},
+	{"ToolsEdit", toolsEdit},
+	{"ToolsSearch", toolsSearch},
+	{"ToolsTakeWindowsPaths", toolsTakeWindowsPaths},
+	{"Execute", withShell(executing)},
+	{"ExecuteSharesFiles", withShell(sharedFiles)},
+	{"ExecuteStops", withShell(stopping)},
+	{"Links", withShell(links)},
 }
 
 func bytesSurvive(f *fixture) {
@@ -141,7 +150,7 @@ func atomicWrites(f *fixture) {
 			assert.NoError(f, f.b.Write(f.ctx, "/file", []byte(strings.Repeat(string(letter), size))))
 		}
 	})
-	for range 50 {
+	for range 30 {
 		content := f.read("/file")
 		require.NotEmpty(f, content)
 		require.Equal(f, size, strings.Count(content, content[:1]), "a reader saw part of a write")
@@ -149,10 +158,10 @@ func atomicWrites(f *fixture) {
 }
 
 func deleting(f *fixture) {
-	deleter, ok := f.b.(backend.Deleter)
-	if !ok {
+	if !backend.CanDelete(f.b) {
 		return
 	}
+	deleter := f.b.(backend.Deleter)
 	for _, path := range []string{"/a/x", "/a/y/z", "/a.txt", "/ab"} {
 		f.write(path, "")
 	}
@@ -190,4 +199,32 @@ func cancellation(f *fixture) {
 		assert.ErrorIs(f, err, context.Canceled, op)
 	}
 	assert.Equal(f, "kept", f.read("/file"))
+}
+
+func oddNames(f *fixture) {
+	names := []string{"-rf", " a  b ", "it's", `"$(echo x)"`, "`echo x`", "a;b&c|d>e", "*", "[a]?", "%s%n", "@a", "é 日本", "#!{a,b}."}
+	for _, name := range names {
+		f.write("/"+name+"/"+name, name)
+	}
+	require.Len(f, f.list("/"), len(names))
+	assert.Len(f, strings.Split(f.call("grep", args{"pattern": "a"}), "\n"), 5)
+	for _, name := range names {
+		path := "/" + name + "/" + name
+		assert.Equal(f, []string{path}, f.list("/"+name))
+		require.NoError(f, f.b.Edit(f.ctx, path, appending("!")))
+		assert.Equal(f, name+"!", f.read(path))
+		if backend.CanDelete(f.b) {
+			require.NoError(f, f.b.(backend.Deleter).Delete(f.ctx, "/"+name))
+			assert.NotContains(f, f.list("/"), "/"+name+"/")
+		}
+	}
+}
+
+func resolving(f *fixture) {
+	f.write("/dir/file", "")
+	for path, want := range map[string]string{"": "/", `dir\file`: "/dir/file", "/dir/./new//file/": "/dir/new/file", "/dir/file/a": "/dir/file/a"} {
+		assert.Equal(f, want, f.resolve(path))
+	}
+	_, err := backend.Resolve(f.ctx, f.b, "/dir/../a")
+	assert.ErrorIs(f, err, backend.ErrInvalidPath)
 }

@@ -3,8 +3,8 @@
 // hosted service.
 //
 // The other side needs a POSIX shell and the usual tools, as coreutils or BusyBox
-// have them: cat, cksum, cp, find, gzip, head, mkdir, mv, readlink, rm, stat and
-// tar.
+// have them: cat, cksum or md5sum, cp, find, gzip, head, mkdir, mv, readlink, rm,
+// stat and tar.
 package remote
 
 import (

@@ -30,6 +30,7 @@ regular() {
 	[ -f "$r" ] || exit 86
 }
 readable() { resolve "$1" || exit; regular; [ -r "$r" ] || exit 83; }
+checksum() { cksum <"$r" 2>/dev/null || md5sum <"$r"; }
 if stat -c %f / >/dev/null 2>&1
 then flag=-c format='%f %s %Y %n//'
 else flag=-f format='%Xp %z %m %N//'; fi
@@ -39,7 +40,7 @@ const resolveScript = `resolve "$1" || exit; printf %s "${r#"$root"}"`
 
 const locateScript = `readable "$1"; printf %s "$r"`
 
-const checksumScript = `readable "$1"; cksum <"$r" && printf %s "$r"`
+const checksumScript = `readable "$1"; checksum && printf %s "$r"`
 
 const deleteScript = `resolve "$1" || exit
 [ -e "$r/$2" ] || [ -L "$r/$2" ] || exit 80
@@ -63,7 +64,7 @@ if [ -e "$r" ]; then
 elif [ -n "$3" ]; then exit 88
 else mkdir -p "$dir/" || exit; fi
 cat "$2" >"$new" || exit
-[ -z "$3" ] || [ "$(cksum <"$r")" = "$3" ] || exit 88
+[ -z "$3" ] || [ "$(checksum)" = "$3" ] || exit 88
 mv -f "$new" "$r"`
 
 const enter = `resolve "$1" || exit
