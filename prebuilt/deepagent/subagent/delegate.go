@@ -12,6 +12,7 @@ import (
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/task"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/memory"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/rubric"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/skills"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/summarize"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
@@ -57,7 +58,7 @@ func (d *delegation) Subgraphs() (graphs []graph.Runnable) {
 
 // unshared belongs to one conversation.
 var unshared = []state.Channel{
-	react.Messages, middleware.Todos, structured.Response,
+	react.Messages, middleware.Todos, structured.Response, rubric.Rubric, rubric.Latest,
 	skills.Pinned, skills.Metadata, skills.Problems, memory.Problems,
 }
 

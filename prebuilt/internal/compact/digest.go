@@ -38,9 +38,11 @@ func IsDigest(m model.Message) bool {
 		len(m.Content) > 1 && strings.HasPrefix(m.Content[0].Text, opening)
 }
 
-// IsRequest reports whether the user wrote the message. A pinned skill has the user's
-// role too.
-func IsRequest(m model.Message) bool { return m.Role == model.RoleUser && m.Name != "pinned_skill" }
+// IsRequest reports whether the user wrote the message. A pinned skill and a grader's
+// review have the user's role too.
+func IsRequest(m model.Message) bool {
+	return m.Role == model.RoleUser && m.Name != "pinned_skill" && m.Name != "rubric_grader"
+}
 
 // gather splits messages into what is carried over as it is, and what is new to the
 // summary.
