@@ -27,6 +27,7 @@ require (
 
 require (
 	github.com/anthropics/anthropic-sdk-go/v2 v2.19.0 // indirect
+	github.com/aymanbagabas/go-udiff v0.4.2 // indirect
 	github.com/bahlo/generic-list-go v0.2.0 // indirect
 	github.com/buger/jsonparser v1.1.2 // indirect
 	github.com/cenkalti/backoff/v7 v7.0.3 // indirect
