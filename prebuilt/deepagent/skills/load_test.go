@@ -138,7 +138,7 @@ func TestWarningKeepsTheSkill(t *testing.T) {
 		skillText(strings.Repeat("a", 65), "A"):            "up to 64",
 		skillText("forms", "A"):                            `its folder, "pdf"`,
 		skillText("pdf", "Caf\xe9"):                        "line 3 has a character that is not UTF-8",
-		skillText("pdf", "A\nalowed-tools: Read"):          "unknown keys are ignored: alowed-tools",
+		skillText("pdf", "A\nallowed-tool: Read"):          "unknown keys are ignored: allowed-tool",
 		skillText("pdf", "A\nlicense: {a: b}"):             "line 4: license has the wrong form",
 		skillText("pdf", "A", "\n  deep: {a: b}"):          "metadata.deep is not text",
 		"---\nname: pdf\ndescription: A\nmetadata: x\n---": "metadata has the wrong form",

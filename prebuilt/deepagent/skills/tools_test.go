@@ -11,6 +11,7 @@ import (
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/model/modeltest"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/filetools"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/skills"
@@ -60,6 +61,18 @@ func TestToolNeedsASuccessfulRead(t *testing.T) {
 	assert.Equal(t, []string{"read_file", "read_file", "read_file", "read_file", "read_file fill", "read_file fill", "read_file fill"}, offers(m))
 	assert.Equal(t, []string{"fill late"}, log.Lines())
 	assert.Contains(t, agenttest.Results(result.State.Messages)[0], `no tool named "fill"`)
+}
+
+func TestToolInADeepAgent(t *testing.T) {
+	var log agenttest.Log
+	b, middleware := pdfSkill(t, &log)
+	agent, err := deepagent.New(t.Context(), deepagent.Config{
+		Model: turns(agenttest.Text("fill", "early"), read(pdf), agenttest.Text("fill", "late")), Backend: b, Middleware: middleware,
+		Graph: agenttest.Checked(graph.Config{}),
+	})
+	require.NoError(t, err)
+	agenttest.Run(t, agent)
+	assert.Equal(t, []string{"fill late"}, log.Lines())
 }
 
 func TestCallBesideTheReadIsTooEarly(t *testing.T) {
