@@ -89,7 +89,11 @@ func (c *crew) work() {
 
 func (c *crew) do(t *task) {
 	defer c.finish(t) // also if the task ends the goroutine
-	c.run.work(c.ctx, t, false)
+	if c.run.observer == nil {
+		c.run.work(c.ctx, t, false)
+	} else {
+		c.run.workObserved(c.ctx, t, false)
+	}
 }
 
 func (c *crew) finish(t *task) {

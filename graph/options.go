@@ -7,6 +7,7 @@ import (
 	"maps"
 
 	"github.com/deepstep-go/deepstep/internal/jsonvalue"
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/state"
 	"github.com/deepstep-go/deepstep/stream"
 )
@@ -56,6 +57,7 @@ type call struct {
 	modes     modeSet
 	subgraphs bool
 	sink      *sink
+	observer  observe.Observer
 
 	asNode string
 	before string

@@ -80,6 +80,7 @@ func (r *run) runNode(ctx context.Context, t *task) (open *attempt, err error) {
 		if err := n.policy.awaitRetry(ctx, number, err); err != nil {
 			return nil, err
 		}
+		r.decided(ctx, "retry", "retried", err)
 	}
 }
 
@@ -102,6 +103,7 @@ func (r *run) escalate(ctx context.Context, t *task, err error) error {
 		return err
 	}
 	t.phase, t.remember().unhandled = phaseHandle, err
+	r.decided(ctx, "on_error", "handled", err)
 	if r.log == nil {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/deepstep-go/deepstep/internal/channel"
 	"github.com/deepstep-go/deepstep/internal/ids"
 	"github.com/deepstep-go/deepstep/internal/journal"
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/state"
 	"github.com/deepstep-go/deepstep/stream"
 )
@@ -21,6 +22,8 @@ type run struct {
 	plan
 	audience
 	thread *thread
+	// observer is nil unless the run is traced.
+	observer observe.Observer
 
 	// parent is the scope that called a subgraph, and nil for a root.
 	parent *scope
@@ -61,6 +64,7 @@ func (p *program) newRun(t *thread, c *call) (*run, error) {
 	r := &run{
 		program:     p,
 		thread:      t,
+		observer:    c.observer,
 		cause:       c.cause,
 		metadata:    c.metadata,
 		limit:       cmp.Or(c.limit, p.config.RecursionLimit),
@@ -89,10 +93,24 @@ func (r *run) clearState() {
 	r.view, r.spareView = r.program.view.new(), r.program.view.new()
 }
 
-// invoke runs the graph: as a subgraph if ctx is a task's and the call names no
-// thread, and otherwise as a root.
-func (p *program) invoke(ctx context.Context, c *call) (out outcome, err error) {
-	if parent := scopeOf(ctx); parent != nil && c.thread == "" && !c.resume {
+func (p *program) invoke(ctx context.Context, c *call) (outcome, error) {
+	if c.observer = observe.From(ctx); c.observer != nil {
+		return p.invokeObserved(ctx, c)
+	}
+	return p.invokeGraph(ctx, c)
+}
+
+// caller returns the scope whose subgraph the call is: ctx's, if the call names no
+// thread. It returns nil for a root.
+func (c *call) caller(ctx context.Context) *scope {
+	if c.thread != "" || c.resume {
+		return nil
+	}
+	return scopeOf(ctx)
+}
+
+func (p *program) invokeGraph(ctx context.Context, c *call) (out outcome, err error) {
+	if parent := c.caller(ctx); parent != nil {
 		return p.invokeChild(c.withContexts(ctx), c, parent)
 	}
 	if err := p.checkRootCall(c); err != nil {

@@ -54,7 +54,11 @@ func (r *run) execute(ctx context.Context, barrier *barrier) (last *task) {
 	case 0:
 		return nil
 	case 1:
-		r.work(ctx, last, true)
+		if r.observer == nil {
+			r.work(ctx, last, true)
+		} else {
+			r.workObserved(ctx, last, true)
+		}
 		return last
 	}
 	return r.executeParallel(ctx, todo, barrier)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/deepstep-go/deepstep/internal/ids"
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/stream"
 )
 
@@ -17,6 +18,18 @@ import (
 // arguments that are a JSON object or marked as malformed. With an error, the
 // reply holds the text that had arrived, marked Incomplete, and no tool calls.
 func Chat(ctx context.Context, m Model, req Request) (Message, error) {
+	if o, ok := observe.From(ctx).(chatObserver); ok {
+		return o.ObserveChat(ctx, m, req, chat)
+	}
+	return chat(ctx, m, req)
+}
+
+// chatObserver is an observe.Observer that watches model calls.
+type chatObserver interface {
+	ObserveChat(ctx context.Context, m Model, req Request, next func(context.Context, Model, Request) (Message, error)) (Message, error)
+}
+
+func chat(ctx context.Context, m Model, req Request) (Message, error) {
 	id := ids.Message()
 	var emit func(Chunk)
 	// A call keeps the id that it had in the stream.

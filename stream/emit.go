@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/deepstep-go/deepstep/internal/channel"
+	"github.com/deepstep-go/deepstep/internal/observe"
 )
 
 // emitter is a running task as this package sees it.
@@ -18,6 +19,7 @@ type muteKey struct{}
 // Emit sends data, at once, to whoever streams the run in Custom mode. It waits
 // for a slow consumer, and does nothing if there is none.
 func Emit(ctx context.Context, data any) {
+	observe.Note(ctx, data)
 	if task, ok := ctx.Value(channel.TaskKey{}).(emitter); ok {
 		task.EmitCustom(data)
 	}

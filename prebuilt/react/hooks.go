@@ -15,6 +15,8 @@ type hooks struct {
 
 	callModel ModelHandler
 	callTool  ToolHandler
+	// wrapped is true if callTool has a wrapper.
+	wrapped bool
 	// callGuarded runs a call that has passed the wrappers and any approval.
 	callGuarded ToolHandler
 	screens     []ApprovalScreen
@@ -79,6 +81,9 @@ func (h *hooks) addWrappers(m Middleware) {
 		}
 	}
 	if wrapper, ok := m.(ToolWrapper); ok {
+		if !h.wrapped {
+			h.callTool, h.wrapped = observing(h.callTool), true
+		}
 		next := h.callTool
 		h.callTool = func(ctx context.Context, call ToolCall) (model.Message, error) {
 			return wrapper.WrapToolCall(ctx, call, next)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -65,6 +66,9 @@ func (a *agent) decide(ctx context.Context, calls []model.ToolCall, supplied *to
 	var answers []Decision
 	if len(open) > 0 {
 		if answers, err = a.ask(ctx, open, supplied); err != nil {
+			for i := 0; i < len(open) && errors.Is(err, graph.ErrPaused); i++ {
+				noteApproval(ctx, open[i], "asked")
+			}
 			return nil, err
 		}
 	}
@@ -80,6 +84,9 @@ func (a *agent) decide(ctx context.Context, calls []model.ToolCall, supplied *to
 		} else {
 			outcome.Granted = true
 		}
+	}
+	for i, call := range calls {
+		noteApproval(ctx, call, decisions[i].Type)
 	}
 	if outcome.Granted && past.Streak == 0 && len(outcome.Refused) == 0 {
 		return decisions, nil // nothing to remember

@@ -58,7 +58,7 @@ func (a *agent) answer(ctx context.Context, t turn, id string) (failed bool, _ e
 	}
 	call := t.reply.ToolCalls[i]
 	known := a.tools[call.Name]
-	result, err := a.callTool(ctx, ToolCall{ToolCall: call, Tool: known, named: known})
+	result, err := observed(ctx, ToolCall{ToolCall: call, Tool: known, named: known}, a.callTool)
 	if Halts(ctx, err) {
 		return false, fmt.Errorf("tool %q: %w", call.Name, err)
 	} else if err != nil {

@@ -17,6 +17,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/sight"
@@ -98,13 +99,13 @@ func (m *middleware) Approvals() map[string]react.Approval {
 // ScreenToolCall spares a person the calls that GuardToolCall would refuse.
 func (m *middleware) ScreenToolCall(ctx context.Context, call react.ToolCall) error {
 	_, err := m.judgeCall(ctx, call)
-	return err
+	return refuse(ctx, call, err)
 }
 
 func (m *middleware) GuardToolCall(ctx context.Context, call react.ToolCall, next react.ToolHandler) (model.Message, error) {
 	a, err := m.judgeCall(ctx, call)
 	if err != nil {
-		return model.Message{}, err
+		return model.Message{}, refuse(ctx, call, err)
 	}
 	if a.policy == nil || !fileTools[call.Tool.Name()].searches {
 		return next(ctx, call)
@@ -112,9 +113,18 @@ func (m *middleware) GuardToolCall(ctx context.Context, call react.ToolCall, nex
 	ctx, filtered := sight.With(ctx, a.filter())
 	result, err := next(ctx, call)
 	if err == nil && !filtered() && a.reaches(Read, Deny, reachInside, a.places...) {
-		return model.Message{}, fmt.Errorf("%w: this %s cannot leave out the files that you may not read. Name a narrower path", fs.ErrPermission, call.Tool.Name())
+		err = fmt.Errorf("%w: this %s cannot leave out the files that you may not read. Name a narrower path", fs.ErrPermission, call.Tool.Name())
+		return model.Message{}, refuse(ctx, call, err)
 	}
 	return result, err
+}
+
+// refuse returns err, and tells a tracer if it is a denial.
+func refuse(ctx context.Context, call react.ToolCall, err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		observe.Note(ctx, observe.Decision{Policy: "permission", Verdict: "denied", Tool: call.Tool.Name(), CallID: call.ID, Cause: err})
+	}
+	return err
 }
 
 // judgeCall returns an access with no policy for a call that the rules do not bind.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/ids"
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/internal/tokens"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/stream"
@@ -90,7 +91,7 @@ func Summarize(ctx context.Context, job Job) (model.Message, error) {
 	earlier := clip(d.summary, w.length)
 	name := "summary:" + ids.Derived(earlier+transcript, int64(w.length), int64(job.Try))
 	summary, err := graph.Effect(ctx, name, func(ctx context.Context, _ graph.Attempt) (string, error) {
-		return w.fold(stream.Mute(ctx), earlier, transcript)
+		return w.fold(observe.WithPurpose(stream.Mute(ctx), "summary"), earlier, transcript)
 	})
 	if err != nil {
 		return model.Message{}, fmt.Errorf("summarize the conversation: %w", err)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/internal/schema"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/internal/compact"
@@ -114,7 +115,8 @@ func (s toolSelector) leaveOut(ctx context.Context, call react.ModelCall) ([]str
 	if chooser == nil {
 		chooser = call.Model
 	}
-	chosen, err := chooseTools(stream.Mute(ctx), chooser, names, model.Request{System: model.Text(prompt.String()), Messages: []model.Message{model.User(request)}})
+	aside := observe.WithPurpose(stream.Mute(ctx), "tool_selection")
+	chosen, err := chooseTools(aside, chooser, names, model.Request{System: model.Text(prompt.String()), Messages: []model.Message{model.User(request)}})
 	if s.config.MaxTools > 0 {
 		chosen = chosen[:min(len(chosen), s.config.MaxTools)]
 	}

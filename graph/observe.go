@@ -1,0 +1,48 @@
+package graph
+
+import (
+	"context"
+
+	"github.com/deepstep-go/deepstep/internal/observe"
+	"github.com/deepstep-go/deepstep/state"
+)
+
+// invokeObserved is invoke for a call that has an observer.
+func (p *program) invokeObserved(ctx context.Context, c *call) (outcome, error) {
+	run := observe.Run{Graph: p.config.Name, Thread: c.thread, Resumed: c.resume, Has: func(channel string) bool {
+		_, ok := p.indexByName[channel]
+		return ok
+	}}
+	if parent := c.caller(ctx); parent != nil {
+		run.Thread = parent.attempt.run.thread.id
+	}
+	ctx, end := c.observer.BeginRun(ctx, run)
+	ended := observe.Outcome{Err: errExited}
+	defer func() { end(ended) }()
+
+	out, err := p.invokeGraph(ctx, c)
+	if ended = (observe.Outcome{Err: err, Values: state.Values(out.values)}); out.paused && err == nil {
+		ended.Err = ErrPaused
+	}
+	return out, err
+}
+
+// workObserved is work for a run that has an observer.
+func (r *run) workObserved(ctx context.Context, t *task, alone bool) {
+	if t.node == r.start {
+		r.work(ctx, t, alone)
+		return
+	}
+	ctx, end := r.observer.BeginTask(ctx, observe.Task{Node: t.node.name, ID: r.taskID(t.identity), Namespace: r.path, Step: t.step})
+	defer func() { end(observe.Outcome{Err: t.err}) }()
+	if r.work(ctx, t, alone); t.cached {
+		r.decided(ctx, "cache", "hit", nil)
+	}
+}
+
+// decided tells the observer, if there is one, what a node's policy did.
+func (r *run) decided(ctx context.Context, policy, verdict string, cause error) {
+	if r.observer != nil {
+		r.observer.Note(ctx, observe.Decision{Policy: policy, Verdict: verdict, Cause: cause})
+	}
+}
