@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deepstep-go/deepstep/internal/cli/safe"
+	"github.com/deepstep-go/deepstep/internal/cli/setup"
 )
 
 // The exit codes.
@@ -34,7 +35,7 @@ func Main(args []string) int {
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	_, ran := errors.AsType[failure](err)
-	_, misused := errors.AsType[usageError](err)
+	_, misused := errors.AsType[setup.UsageError](err)
 	switch {
 	case err == nil:
 		return exitFinished

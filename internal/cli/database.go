@@ -16,6 +16,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/checkpoint/sqlite"
+	"github.com/deepstep-go/deepstep/internal/cli/setup"
 )
 
 // database is the file that the flags name. It is opened only when needed, and
@@ -119,14 +120,13 @@ func (d *database) threadIDs(ctx context.Context) (ids []string, _ error) {
 	return ids, err
 }
 
-// ownFiles lists the files that an agent must not touch.
-func (d *database) ownFiles() []string {
-	path := resolve(d.path())
-	files := []string{d.path(), path + "-wal", path + "-shm", path + "-journal"}
+// ownFiles names the files that an agent must not touch.
+func (d *database) ownFiles() setup.OwnFiles {
+	own := setup.OwnFiles{Database: d.path()}
 	if d.keyFile != "" {
-		files = append(files, absolute(d.keyFile))
+		own.Key = absolute(d.keyFile)
 	}
-	return files
+	return own
 }
 
 // commandLine returns a command that reaches this database from any folder.

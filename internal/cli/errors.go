@@ -9,6 +9,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/cli/setup"
 	"github.com/deepstep-go/deepstep/model"
 )
 
@@ -20,10 +21,8 @@ type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
-// usageError is a mistake in the command line.
-type usageError struct{ error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+// usagef reports a mistake in the command line.
+func usagef(format string, args ...any) error { return setup.Usagef(format, args...) }
 
 // ownTerms replaces the remedies that the libraries word for Go programmers.
 var ownTerms = strings.NewReplacer(

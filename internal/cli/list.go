@@ -16,6 +16,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/internal/cli/safe"
+	"github.com/deepstep-go/deepstep/internal/cli/setup"
 )
 
 // meanings explains the statuses, which keep the names that they have in storage.
@@ -113,7 +114,7 @@ func printThreads(out io.Writer, found []checkpoint.Thread) error {
 
 // about words a thread's metadata.
 func about(thread checkpoint.Thread) string {
-	if s, err := settingsOf(thread); err == nil {
+	if s, err := setup.Remembered(thread); err == nil {
 		return s.String()
 	}
 	var pairs []string

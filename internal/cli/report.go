@@ -5,6 +5,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/internal/cli/progress"
+	"github.com/deepstep-go/deepstep/internal/cli/setup"
 	"github.com/deepstep-go/deepstep/stream"
 )
 
@@ -56,9 +57,9 @@ const (
 )
 
 func (r jsonReport) start() {
-	r.Write(stream.Event{Mode: modeStart, Graph: agentName, Data: struct {
-		Thread   string   `json:"thread_id"`
-		Settings settings `json:"settings"`
+	r.Write(stream.Event{Mode: modeStart, Graph: setup.AgentName, Data: struct {
+		Thread   string         `json:"thread_id"`
+		Settings setup.Settings `json:"settings"`
 	}{r.session.thread, r.session.settings}})
 }
 
@@ -67,7 +68,7 @@ func (r jsonReport) recall(pending []request) {
 	for _, request := range pending {
 		pause.Interrupts = append(pause.Interrupts, request.Interrupt)
 	}
-	r.Write(stream.Event{Mode: stream.Updates, Graph: agentName, Data: pause})
+	r.Write(stream.Event{Mode: stream.Updates, Graph: setup.AgentName, Data: pause})
 }
 
 func (r jsonReport) end(status checkpoint.Status, pending []request, err error) {
@@ -80,5 +81,5 @@ func (r jsonReport) end(status checkpoint.Status, pending []request, err error) 
 	if err != nil {
 		data.Error = explain(err)
 	}
-	r.Write(stream.Event{Mode: modeEnd, Graph: agentName, Data: data})
+	r.Write(stream.Event{Mode: modeEnd, Graph: setup.AgentName, Data: data})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/cli/setup"
 	"github.com/deepstep-go/deepstep/internal/cli/tty"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 )
@@ -19,7 +20,7 @@ const leaseWait = 5 * time.Second
 type resumeCommand struct {
 	db                *database
 	decision, message string
-	overrides         overrides
+	flags             setup.Flags
 	json              bool
 }
 
@@ -41,7 +42,7 @@ resume asks about each one at a terminal, and otherwise shows them and exits wit
 	cmd.Flags().StringVar(&r.decision, "decision", "", "`approve|reject` all the calls that wait")
 	cmd.Flags().StringVar(&r.message, "message", "", "with reject, tell the model the reason in `TEXT`")
 	cmd.Flags().BoolVar(&r.json, "json", false, "print one event per line, and never ask")
-	r.overrides.addLimits(cmd.Flags())
+	r.flags.AddResume(cmd.Flags())
 	return cmd
 }
 
@@ -55,11 +56,11 @@ func (r *resumeCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	remembered, err := settingsOf(thread)
+	remembered, err := setup.Remembered(thread)
 	if err != nil {
 		return err
 	}
-	settings, err := r.overrides.apply(remembered)
+	settings, err := r.flags.Apply(remembered)
 	if err != nil {
 		return err
 	}

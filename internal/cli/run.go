@@ -9,14 +9,15 @@ import (
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/cli/setup"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 )
 
 type runCommand struct {
-	db        *database
-	thread    string
-	overrides overrides
-	json      bool
+	db     *database
+	thread string
+	flags  setup.Flags
+	json   bool
 }
 
 func newRun(db *database) *cobra.Command {
@@ -36,7 +37,7 @@ it remembers. A flag replaces its setting from then on.`,
 	}
 	cmd.Flags().StringVar(&r.thread, "thread", "", "start or continue the thread `ID` (default: a new one)")
 	cmd.Flags().BoolVar(&r.json, "json", false, "print one event per line, and never ask")
-	r.overrides.addAll(cmd.Flags())
+	r.flags.AddAll(cmd.Flags())
 	cmd.SetFlagErrorFunc(dashHint)
 	return cmd
 }
@@ -46,7 +47,7 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) error {
 	if !cmd.Flags().Changed("thread") {
 		r.thread = strings.ToLower(rand.Text()[:8])
 	} else if err := checkpoint.ValidateThreadID(r.thread); err != nil {
-		return usageError{err}
+		return usagef("%w", err)
 	} else if strings.HasPrefix(r.thread, "-") {
 		return usagef("--thread %q looks like a flag: choose an id that does not start with a dash", r.thread)
 	}
@@ -68,10 +69,10 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) error {
 
 // settle returns the run's settings, and what the user should know of their effect on
 // an existing thread.
-func (r *runCommand) settle(cmd *cobra.Command) (s settings, notes []string, _ error) {
+func (r *runCommand) settle(cmd *cobra.Command) (s setup.Settings, notes []string, _ error) {
 	thread, err := r.db.thread(cmd.Context(), r.thread)
 	if _, unknown := errors.AsType[*checkpoint.NotFoundError](err); unknown {
-		s, err = r.overrides.apply(defaultSettings())
+		s, err = r.flags.Apply(setup.Default())
 		return s, nil, err
 	} else if err != nil {
 		return s, nil, err
@@ -79,7 +80,7 @@ func (r *runCommand) settle(cmd *cobra.Command) (s settings, notes []string, _ e
 	if thread.Status == checkpoint.Busy {
 		return s, nil, &checkpoint.BusyError{Thread: thread.ID}
 	}
-	old, err := settingsOf(thread)
+	old, err := setup.Remembered(thread)
 	if err != nil {
 		return s, nil, err
 	}
@@ -87,8 +88,8 @@ func (r *runCommand) settle(cmd *cobra.Command) (s settings, notes []string, _ e
 	if _, err := pendingRequests(cmd.Context(), r.db.saver, thread.ID); err != nil {
 		return s, nil, err
 	}
-	s, err = r.overrides.apply(old)
-	notes = s.risks(old)
+	s, err = r.flags.Apply(old)
+	notes = s.Risks(old)
 	if thread.Status != checkpoint.Idle {
 		notes = append(notes, "this thread had not finished: the new prompt replaces its pending calls, which will not run")
 	}

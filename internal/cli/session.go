@@ -14,6 +14,7 @@ import (
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/cli/progress"
+	"github.com/deepstep-go/deepstep/internal/cli/setup"
 	"github.com/deepstep-go/deepstep/internal/cli/tty"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/stream"
@@ -25,18 +26,18 @@ type events = iter.Seq2[stream.Event, error]
 type session struct {
 	db       *database
 	thread   string
-	settings settings
+	settings setup.Settings
 	report   report
 	// reviewer is nil if nobody can be asked.
 	reviewer *reviewer
 
 	// These are set by prepare.
-	blueprint *blueprint
+	blueprint *setup.Blueprint
 	agent     *react.Agent
 	metadata  map[string]any
 }
 
-func newSession(cmd *cobra.Command, db *database, thread string, settings settings, asJSON bool) *session {
+func newSession(cmd *cobra.Command, db *database, thread string, settings setup.Settings, asJSON bool) *session {
 	s := &session{db: db, thread: thread, settings: settings}
 	out := cmd.OutOrStdout()
 	if asJSON {
@@ -53,22 +54,22 @@ func newSession(cmd *cobra.Command, db *database, thread string, settings settin
 
 // prepare builds the agent. If it fails, nothing has been created.
 func (s *session) prepare(ctx context.Context) (err error) {
-	if s.metadata, err = s.settings.metadata(); err != nil {
+	if s.metadata, err = s.settings.Metadata(); err != nil {
 		return err
 	}
-	if s.blueprint, err = newBlueprint(ctx, s.settings, s.db.ownFiles()); err != nil {
+	if s.blueprint, err = setup.Open(ctx, s.settings, s.db.ownFiles()); err != nil {
 		return err
 	}
 	if err := s.db.create(); err != nil {
 		return err
 	}
-	s.agent, err = s.blueprint.build(ctx, s.db.saver)
+	s.agent, err = s.blueprint.Build(ctx, s.db.saver)
 	return err
 }
 
 func (s *session) close() {
 	if s.blueprint != nil {
-		s.blueprint.close()
+		s.blueprint.Close()
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/deepstep-go/deepstep/checkpoint/threads"
 	"github.com/deepstep-go/deepstep/internal/cli/progress"
 	"github.com/deepstep-go/deepstep/internal/cli/safe"
+	"github.com/deepstep-go/deepstep/internal/cli/setup"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/state"
 )
@@ -52,7 +53,7 @@ func newShow(db *database) *cobra.Command {
 			page.values(view)
 			page.tasks(view)
 			showRequests(page.Text, requests)
-			if _, err := settingsOf(thread); err == nil && thread.Status != checkpoint.Idle && thread.Status != checkpoint.Busy {
+			if _, err := setup.Remembered(thread); err == nil && thread.Status != checkpoint.Idle && thread.Status != checkpoint.Busy {
 				page.Print("\nContinue with: %s", db.commandLine("resume", thread.ID))
 			}
 			return page.Err()

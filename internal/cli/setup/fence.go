@@ -1,4 +1,4 @@
-package cli
+package setup
 
 import (
 	"context"
@@ -12,7 +12,8 @@ import (
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 )
 
-// fencedDir is a directory less the command's own files: the database and its key.
+// fencedDir is a directory less the command's own files: the database, its key and
+// the config file.
 //
 // Even reading is harmful. When a process closes any descriptor of a file it loses its
 // locks on it, so one grep of the database would let another process corrupt it.
