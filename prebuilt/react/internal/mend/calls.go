@@ -59,7 +59,7 @@ func (m *Mender) recover(ctx context.Context, req *model.Request, reply *model.M
 		}
 	}
 	content := slices.DeleteFunc(slices.Clone(reply.Content), func(b model.Block) bool { return b.Type == model.BlockText })
-	reply.Content, reply.ToolCalls = append(content, model.Text(strings.TrimSpace(text[:found.Start]))...), found.Calls
+	reply.Content, reply.ToolCalls = slices.Concat(content, model.Text(strings.TrimSpace(text[:found.Start]))), found.Calls
 	emit(ctx, repair.Recovered{Type: "repair_recovered", MessageID: reply.ID, Text: text[found.Start:], Calls: slices.Clone(found.Calls)})
 	if send := stream.Pieces(ctx, reply.ID); send != nil {
 		send(model.Chunk{ID: reply.ID, ToolCalls: slices.Clone(found.Calls)})

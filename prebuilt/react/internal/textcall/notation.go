@@ -35,20 +35,7 @@ var (
 // place where something else follows a call.
 func (r *reader) calls() (calls []model.ToolCall, ok bool) {
 	for {
-		opened := len(calls) == 0
-		for {
-			if r.space(); strings.HasPrefix(r.rest, "<function=") {
-				opened = true
-				break
-			}
-			if strings.HasPrefix(r.rest, "functools[") {
-				r.take("functools")
-			} else if r.take(openers...) || r.take("```json") {
-				opened = true
-			} else if !r.take(closers...) {
-				break
-			}
-		}
+		opened := r.tags() || len(calls) == 0
 		before := *r
 		more, ok := r.call()
 		if !ok {
@@ -56,6 +43,22 @@ func (r *reader) calls() (calls []model.ToolCall, ok bool) {
 			return calls, !opened
 		}
 		calls = append(calls, more...)
+	}
+}
+
+// tags consumes what stands between calls, and reports whether it opens another.
+func (r *reader) tags() (opened bool) {
+	for {
+		switch r.space(); {
+		case strings.HasPrefix(r.rest, "<function="): // it holds the name
+			return true
+		case strings.HasPrefix(r.rest, "functools["): // its bracket opens the list
+			r.take("functools")
+		case r.take(openers...), r.take("```json"):
+			opened = true
+		case !r.take(closers...):
+			return opened
+		}
 	}
 }
 
