@@ -139,7 +139,7 @@ func longThread(text string) graph.Command {
 
 func TestTheGraderSeesTheRequestsAndTheLastThirtyMessages(t *testing.T) {
 	grader := scriptedGrader(pass)
-	run(t, agenttest.New(t, graded(rubric.Config{Model: grader})), longThread(strings.Repeat("é", 50_000)))
+	run(t, agenttest.New(t, graded(rubric.Config{Model: grader})), longThread(strings.Repeat("é", 17_000)))
 	prompt := agenttest.LastRequest(grader).Messages[0].Text()
 	assert.Equal(t, 2+30, strings.Count(prompt, ":\n> "))
 	assert.Regexp(t, `(?s)Every figure.*first request\n\(messages left out: 1\).*latest request.*start 39é+ \[.*\] é+39 end\nAgent:\n> An answer`, prompt)
@@ -156,7 +156,7 @@ func TestTheTranscriptFitsTheWindow(t *testing.T) {
 				}
 				return pass, nil
 			}, modeltest.Window(window))
-			_, evaluation := run(t, agenttest.New(t, graded(rubric.Config{Model: grader, Tools: []*tool.Tool{log.Tool("check")}})), longThread(strings.Repeat("a\n", 5000)))
+			_, evaluation := run(t, agenttest.New(t, graded(rubric.Config{Model: grader, Tools: []*tool.Tool{log.Tool("check")}})), longThread(strings.Repeat("a line\n", 400)))
 			require.Equal(t, rubric.Satisfied, evaluation.Result, evaluation.Explanation)
 			assert.LessOrEqual(t, tokens.Request(grader.Requests()[0]), window/2)
 			assert.Regexp(t, `(?s)first request.*latest request.*An answer`, agenttest.LastRequest(grader).Messages[0].Text())

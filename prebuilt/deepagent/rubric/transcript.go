@@ -138,12 +138,12 @@ func shorten(text string, limit int) string {
 }
 
 var (
-	lineBreak = regexp.MustCompile(`\r\n|[\n\r\v\f\x{85}\x{2028}\x{2029}]`)
+	lineBreak = strings.NewReplacer("\r\n", "\n> ", "\n", "\n> ", "\r", "\n> ", "\v", "\n> ", "\f", "\n> ", "\u0085", "\n> ", "\u2028", "\n> ", "\u2029", "\n> ")
 	// markup is the prompt's own tags, and the usual forms of a chat template's.
-	markup = regexp.MustCompile(`(?i)<(\s*/?\s*(?:transcript|rubric|start_of_turn|end_of_turn)|[|｜])`)
+	markup = regexp.MustCompile(`<(\s*/?\s*(?i:transcript|rubric|start_of_turn|end_of_turn)|[|｜])`)
 )
 
 // quote marks every line, so that none can pass for a heading or for the fence's end.
 func quote(text string) string {
-	return "> " + lineBreak.ReplaceAllString(markup.ReplaceAllString(text, "&lt;$1"), "\n> ")
+	return "> " + lineBreak.Replace(markup.ReplaceAllString(text, "&lt;$1"))
 }
