@@ -23,6 +23,9 @@ func (a *App[S]) untyped() *program {
 // Name returns the graph's Config.Name.
 func (a *App[S]) Name() string { return a.program.config.Name }
 
+// Origin returns the graph's Config.Origin.
+func (a *App[S]) Origin() any { return a.program.config.Origin }
+
 // Result is the state in which a call left the graph. It is read-only.
 type Result[S any] struct {
 	// State and Values leave out channels that are hidden from output. After a

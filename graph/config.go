@@ -13,6 +13,8 @@ const DefaultRecursionLimit = 9999
 type Config struct {
 	// Name appears in the graph's events.
 	Name string
+	// Origin is for a package that builds graphs, to find again what it made one from.
+	Origin any
 
 	// Checkpointer saves the graph's threads. A subgraph uses its parent's instead.
 	Checkpointer checkpoint.Saver

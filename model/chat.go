@@ -8,6 +8,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/internal/ids"
 	"github.com/deepstep-go/deepstep/internal/observe"
+	"github.com/deepstep-go/deepstep/internal/vet"
 	"github.com/deepstep-go/deepstep/stream"
 )
 
@@ -29,8 +30,18 @@ type chatObserver interface {
 	ObserveChat(ctx context.Context, m Model, req Request, next func(context.Context, Model, Request) (Message, error)) (Message, error)
 }
 
-func chat(ctx context.Context, m Model, req Request) (Message, error) {
+// vetter refuses a request, or returns it as it may be sent.
+type vetter interface {
+	VetChat(ctx context.Context, m Model, req Request) (Request, error)
+}
+
+func chat(ctx context.Context, m Model, req Request) (_ Message, err error) {
 	id := ids.Message()
+	if v, ok := vet.From(ctx).(vetter); ok {
+		if req, err = v.VetChat(ctx, m, req); err != nil {
+			return Message{ID: id, Role: RoleAssistant, Incomplete: true}, err
+		}
+	}
 	var emit func(Chunk)
 	// A call keeps the id that it had in the stream.
 	var streamed []ToolCall

@@ -8,6 +8,7 @@ package deepagent
 
 import (
 	"context"
+	"crypto/ed25519"
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
@@ -67,6 +68,17 @@ type Config struct {
 	NoRepairs bool
 	Repairs   repair.Config
 
+	// Description and Version go in the agent's definition, as Graph.Name does; see
+	// Describe. ExcludeFromDefinition takes fields out of it, as in definition.New.
+	Description, Version  string
+	ExcludeFromDefinition []string
+	// Sealed holds the agent to its definition. Skills and fixed memory are read once, and
+	// cannot be changed. Each model request is checked, and says in its headers which
+	// agent sent it. New refuses whatever it cannot describe or confine.
+	Sealed bool
+	// SigningKey, unless nil, signs those headers for a definition.Verifier.
+	SigningKey ed25519.PrivateKey
+
 	// Graph holds the agent's name, its checkpointer and its other settings as a graph.
 	Graph graph.Config
 }
@@ -103,7 +115,11 @@ type SubAgent struct {
 // names every problem found.
 func New(ctx context.Context, config Config) (*react.Agent, error) {
 	var found problems
-	agent := resolve(ctx, config, &found).build(&found)
+	main := resolve(ctx, config, &found)
+	agent := main.build(&found)
+	if len(found) == 0 && (config.Sealed || len(config.ExcludeFromDefinition) > 0) {
+		found.add("", main.define(ctx))
+	}
 	if err := found.err(); err != nil {
 		return nil, err
 	}

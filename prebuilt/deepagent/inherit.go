@@ -3,7 +3,6 @@ package deepagent
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/profile"
@@ -93,5 +92,5 @@ func (d draft) system(p profile.Profile) model.Content {
 }
 
 func paragraphs(texts []string) model.Content {
-	return model.Text(strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n"))
+	return model.Text(joinParagraphs(texts))
 }

@@ -1,11 +1,13 @@
 package deepagent
 
 import (
+	"context"
 	"slices"
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/stamp"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/permission"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/profile"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/subagent"
@@ -30,7 +32,9 @@ type plan struct {
 	system  model.Content
 	tools   []*tool.Tool
 	// middleware is listed outermost first. A [roster] holds the place of delegation.
-	middleware  []react.Middleware
+	middleware []react.Middleware
+	// handAdded names those that came from the caller or a profile.
+	handAdded   []string
 	interruptOn map[string]react.Approval
 	noRepairs   bool
 	repairs     repair.Config
@@ -44,6 +48,10 @@ type plan struct {
 
 	channels []state.Channel
 	graph    graph.Config
+
+	// identity is nil for a sub-agent, and warden unless the agent is sealed.
+	identity *identity
+	warden   *warden
 }
 
 // allTools returns the middleware's tools and then the agent's, with excluded ones.
@@ -56,8 +64,34 @@ func (p *plan) allTools() (tools []*tool.Tool) {
 	return slices.DeleteFunc(append(tools, p.tools...), func(t *tool.Tool) bool { return t == nil })
 }
 
+func (p *plan) hasTool(name string) bool {
+	return slices.ContainsFunc(p.allTools(), func(t *tool.Tool) bool { return t.Name() == name })
+}
+
+// define makes the main agent's definition now.
+func (p *plan) define(ctx context.Context) error {
+	d, err := p.identity.get(ctx)
+	if err != nil {
+		return err
+	}
+	if p.warden != nil {
+		p.warden.digest = d.stamp.Digest
+	}
+	return d.err
+}
+
+func (p *plan) enter(ctx context.Context, node string) (_ context.Context, err error) {
+	if p.identity != nil {
+		err = p.identity.enter(ctx, node)
+	}
+	if p.warden != nil {
+		ctx = p.warden.enter(ctx)
+	}
+	return ctx, err
+}
+
 func (p *plan) config() react.Config {
-	return react.Config{
+	config := react.Config{
 		Model:        p.model,
 		SystemBlocks: p.system,
 		Tools:        p.tools,
@@ -67,7 +101,16 @@ func (p *plan) config() react.Config {
 		NoRepairs:    p.noRepairs,
 		Repairs:      p.repairs,
 		Graph:        p.graph,
+		Enter:        p.enter,
 	}
+	if p.identity != nil {
+		config.Channels, config.Graph.Origin = slices.Concat(p.channels, stamp.Channels), p.identity
+	}
+	if p.warden != nil {
+		// The last guard is the innermost.
+		config.Middleware = append(config.Middleware, p.warden)
+	}
+	return config
 }
 
 // build compiles every agent even after a problem, to find those of the others.

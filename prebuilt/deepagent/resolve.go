@@ -10,7 +10,9 @@ import (
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/storage"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/task"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/permission"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/profile"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 )
@@ -26,6 +28,8 @@ type resolver struct {
 	reach []reach
 	// models holds the keys of all the models.
 	models map[string]bool
+	// sender is nil unless the agent is sealed.
+	sender *sender
 }
 
 func resolve(ctx context.Context, config Config, found *problems) *plan {
@@ -37,6 +41,17 @@ func resolve(ctx context.Context, config Config, found *problems) *plan {
 		config.Channels = slices.Concat(provider.Channels(), config.Channels)
 	}
 	r := &resolver{Config: config, found: found, gateable: map[string]bool{}, reach: make([]reach, len(config.Profiles)), models: map[string]bool{}}
+	var copies map[string]*storage.Copy
+	if r.Sealed {
+		copies = r.seal(ctx, found)
+		r.Graph.Name = cmp.Or(r.Graph.Name, unnamed)
+		r.sender = &sender{name: r.Graph.Name, key: slices.Clone(r.SigningKey)}
+	} else if r.SigningKey != nil {
+		found.addf("", "SigningKey has no effect unless the agent is sealed: set Sealed, or remove it")
+	}
+	if r.Graph.Origin != nil {
+		found.addf("", "Graph.Origin is where the agent keeps its definition: leave it nil")
+	}
 
 	lead := r.mainDraft()
 	info := r.describe(ctx, "", lead, model.Info{})
@@ -44,7 +59,7 @@ func resolve(ctx context.Context, config Config, found *problems) *plan {
 	agents := r.roster(drafts)
 
 	main := r.plan("", lead, info, agents)
-	main.graph = r.Graph
+	main.graph, main.description, main.identity = r.Graph, r.Description, newIdentity(r.Config, main, copies)
 	if i := indexOf(main.middleware, subAgentMiddleware); i >= 0 && !isRoster(main.middleware[i]) {
 		if drafts = nil; len(r.SubAgents)+len(r.CompiledSubAgents) > 0 {
 			found.addf("", "a middleware replaces %s, so SubAgents and CompiledSubAgents would go unused: give them to it, or remove it", subAgentMiddleware)
@@ -104,8 +119,8 @@ func (r *resolver) describe(ctx context.Context, where string, d draft, inherite
 func (r *resolver) plan(where string, d draft, info model.Info, agents task.Roster) *plan {
 	p := &plan{
 		where: where, description: d.Description, fork: d.Fork,
-		model: d.Model, info: info, profile: profile.For(info, r.Profiles...), tools: d.Tools,
-		backend: r.Backend, permissions: d.Permissions, skills: d.Skills, memory: d.memory,
+		model: d.Model, info: info, profile: profile.For(info, r.Profiles...), tools: slices.Clone(d.Tools),
+		backend: r.Backend, permissions: cloneRules(d.Permissions), skills: d.Skills, memory: d.memory,
 		channels: r.Channels, noRepairs: r.NoRepairs, repairs: r.Repairs,
 		graph: graph.Config{Name: d.Name, RecursionLimit: d.RecursionLimit, DetectMutation: r.Graph.DetectMutation},
 	}
@@ -114,7 +129,22 @@ func (r *resolver) plan(where string, d draft, info model.Info, agents task.Rost
 	r.noteReach(p)
 	p.interruptOn = r.gates(p, d)
 	p.middleware = without(p.middleware, p.profile.ExcludedMiddleware...)
+	if r.Sealed {
+		p.checkSealable(r.found)
+		if p.warden = (&warden{sender: r.sender}); where != "" {
+			p.warden.subAgent = d.Name
+		}
+	}
 	return p
+}
+
+// cloneRules keeps a definition that is made later true to what was built.
+func cloneRules(rules []permission.Rule) []permission.Rule {
+	rules = slices.Clone(rules)
+	for i, rule := range rules {
+		rules[i].Operations, rules[i].Paths = slices.Clone(rule.Operations), slices.Clone(rule.Paths)
+	}
+	return rules
 }
 
 // gates returns the agent's InterruptOn.

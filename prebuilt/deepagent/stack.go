@@ -45,6 +45,11 @@ const minOutput, maxOutput = 500, 80_000
 // stack returns p's middleware, outermost first, before any is excluded.
 func (p *plan) stack(d draft, agents task.Roster, found *problems) []react.Middleware {
 	given := d.given(p.profile.Middleware)
+	for _, m := range given {
+		if m != nil {
+			p.handAdded = append(p.handAdded, m.Name())
+		}
+	}
 	fill := func(names []string) (filled []react.Middleware) {
 		for _, name := range names {
 			if i := indexOf(given, name); i >= 0 {

@@ -7,6 +7,7 @@
 package react
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -87,6 +88,9 @@ type Config struct {
 	// package repair.
 	NoRepairs bool
 	Repairs   repair.Config
+	// Enter, unless nil, runs first in every task, a resumed one too, and gives it its
+	// context. node is graph.Start as a run begins. An error fails the task.
+	Enter func(ctx context.Context, node string) (context.Context, error)
 
 	// Graph holds the agent's name, its checkpointer and its other settings as a
 	// graph. KeepFinishedWork is always on.
@@ -101,6 +105,7 @@ type agent struct {
 	tools  map[string]*tool.Tool
 	specs  []model.ToolSpec
 	gates  map[string]Approval
+	enter  func(context.Context, string) (context.Context, error)
 	// mender is nil if repairs are off.
 	mender *mend.Mender
 	hooks
@@ -110,7 +115,7 @@ type agent struct {
 
 // New builds an agent. The error names every problem found.
 func New(config Config) (*Agent, error) {
-	a := &agent{name: config.Graph.Name, model: config.Model, system: slices.Clip(append(model.Text(config.SystemPrompt), config.SystemBlocks...))}
+	a := &agent{name: config.Graph.Name, model: config.Model, enter: config.Enter, system: slices.Clip(append(model.Text(config.SystemPrompt), config.SystemBlocks...))}
 	parts, err := a.install(config.Middleware)
 	maps.Copy(parts.approvals, config.InterruptOn)
 	err = errors.Join(err, a.offer(slices.Concat(parts.tools, config.Tools)), a.gate(parts.approvals), a.validate(config.Middleware), a.allowRepairs(config))

@@ -35,25 +35,25 @@ func (a *agent) wire(g *graph.StateGraph[State], subgraphs []graph.Runnable) {
 	if len(a.afterAgent) > 0 {
 		r.end = nodeAfterAgent
 		// It waits, in case one tool of a turn returns directly and another fails.
-		g.AddNode(nodeAfterAgent, a.afterAgent.node, graph.Deferred())
+		g.AddNode(nodeAfterAgent, entering(a, nodeAfterAgent, a.afterAgent.node), graph.Deferred())
 		g.AddRouter(nodeAfterAgent, r.afterHooks(graph.End, graph.End), NodeModel, NodeTools, graph.End)
 	}
 	first := NodeModel
 	if len(a.beforeAgent) > 0 {
 		first = nodeBeforeAgent
-		g.AddNode(nodeBeforeAgent, a.beforeAgent.node)
+		g.AddNode(nodeBeforeAgent, entering(a, nodeBeforeAgent, a.beforeAgent.node))
 		g.AddRouter(nodeBeforeAgent, r.afterHooks(NodeModel, r.end), NodeModel, NodeTools, r.end)
 	}
-	g.AddRouter(graph.Start, func(ctx context.Context, s State) (graph.Command, error) {
+	g.AddRouter(graph.Start, entering(a, graph.Start, func(ctx context.Context, s State) (graph.Command, error) {
 		repairs, err := pairResults(ctx, s.Messages)
 		if err != nil {
 			return graph.Command{}, err
 		}
 		forget, err := forgetRefusals(ctx)
 		return graph.Update(append(repairs, forget...)...).Goto(first), err
-	}, first)
+	}), first)
 
-	g.AddNode(NodeModel, a.modelNode)
+	g.AddNode(NodeModel, entering(a, NodeModel, a.modelNode))
 	g.AddRouter(NodeModel, r.afterHooks("", r.end), NodeModel, NodeTools, r.end)
 
 	// A router here would have each parallel task copy the conversation.
@@ -63,7 +63,7 @@ func (a *agent) wire(g *graph.StateGraph[State], subgraphs []graph.Runnable) {
 	} else {
 		g.AddEdge(NodeTools, NodeModel)
 	}
-	r.worker = graph.AddWorker(g, NodeTools, r.toolsNode, options...)
+	r.worker = graph.AddWorker(g, NodeTools, entering(a, NodeTools, r.toolsNode), options...)
 }
 
 // node is the body of a node that only runs hooks.

@@ -41,6 +41,9 @@ func Dir(path string) (*Directory, error) {
 	return d, nil
 }
 
+// Root returns the directory's path on the host, with its links followed.
+func (d *Directory) Root() string { return filepath.FromSlash(d.hostPaths[len(d.hostPaths)-1]) }
+
 // Close releases the directory. Later calls fail.
 func (d *Directory) Close() error { return d.root.Close() }
 

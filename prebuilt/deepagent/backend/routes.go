@@ -115,6 +115,15 @@ func ArtifactsRoot(b Backend) string {
 	return "/"
 }
 
+// Default returns the backend that holds whatever no route of b does: b itself, unless
+// it is a composite.
+func Default(b Backend) Backend {
+	if c, ok := b.(*composite); ok {
+		return c.owner("/").Backend
+	}
+	return b
+}
+
 // Routes returns a copy of a composite's routes, by clean path. Other backends
 // have none.
 func Routes(b Backend) map[string]Backend {

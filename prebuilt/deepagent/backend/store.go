@@ -156,7 +156,7 @@ func (s *stored) on(ctx context.Context, op, path string, do func(shelf, string)
 				return fmt.Errorf("StoreConfig.Store is nil, so files need the store of a running graph: %w", err)
 			}
 		}
-		if sh.namespace, err = s.namespace(ctx); err != nil {
+		if sh.namespace, err = s.Namespace(ctx); err != nil {
 			return fmt.Errorf("StoreConfig.Namespace: %w", err)
 		}
 		return do(sh, path)
@@ -165,7 +165,8 @@ func (s *stored) on(ctx context.Context, op, path string, do func(shelf, string)
 
 var namespacePart = regexp.MustCompile(`^[A-Za-z0-9_.@+:~-]+$`)
 
-func (s *stored) namespace(ctx context.Context) ([]string, error) {
+// Namespace returns the labels under which a call's files are kept.
+func (s *stored) Namespace(ctx context.Context) ([]string, error) {
 	parts, err := s.cfg.Namespace(ctx)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package filetools
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -17,8 +18,10 @@ import (
 const maxConflictsShown = 10
 
 type middleware struct {
-	tools    []*tool.Tool
-	channels []state.Channel
+	backend   backend.Backend
+	maxOutput int
+	tools     []*tool.Tool
+	channels  []state.Channel
 	// stateDir is where the tools show the files of the thread, in which sub-agents
 	// can conflict. It is empty if there are none.
 	stateDir  string
@@ -35,7 +38,7 @@ func Middleware(b backend.Backend, cfg Config) (react.Middleware, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &middleware{tools: tools, stateDir: statefiles.Dir(b), shellNote: model.Text(shellNote(b))}
+	m := &middleware{backend: b, maxOutput: cmp.Or(cfg.MaxOutput, defaultMaxOutput), tools: tools, stateDir: statefiles.Dir(b), shellNote: model.Text(shellNote(b))}
 	if provider, ok := b.(react.ChannelProvider); ok {
 		m.channels = provider.Channels()
 	}
@@ -45,6 +48,17 @@ func Middleware(b backend.Backend, cfg Config) (react.Middleware, error) {
 func (*middleware) Name() string                { return "FilesystemMiddleware" }
 func (m *middleware) Tools() []*tool.Tool       { return m.tools }
 func (m *middleware) Channels() []state.Channel { return append(slices.Clip(m.channels), textOnly) }
+
+// Files is for the agent's definition.
+func (m *middleware) Files() (backend.Backend, []string) { return m.backend, nil }
+
+func (m *middleware) Declare() react.Declaration {
+	d := react.Declaration{Settings: map[string]any{"max_output": m.maxOutput}}
+	if len(m.shellNote) > 0 && backend.CanExecute(m.backend) {
+		d.OptionalPrompts = []string{m.shellNote[0].Text}
+	}
+	return d
+}
 
 func (m *middleware) WrapModelCall(ctx context.Context, call react.ModelCall, next react.ModelHandler) (react.ModelResult, error) {
 	if len(m.shellNote) > 0 && slices.ContainsFunc(call.Tools, func(t model.ToolSpec) bool { return t.Name == executeName }) {

@@ -126,6 +126,13 @@ func (*interpreter) Name() string              { return "InterpreterMiddleware" 
 func (m *interpreter) Tools() []*tool.Tool     { return []*tool.Tool{m.eval} }
 func (*interpreter) Channels() []state.Channel { return []state.Channel{variables} }
 
+func (m *interpreter) Declare() react.Declaration {
+	return react.Declaration{Settings: map[string]any{
+		"tools": m.Config.Tools, "timeout": m.Timeout.String(),
+		"max_memory": m.MaxMemory, "max_result": m.MaxResult, "max_calls": m.MaxCalls, "max_parallel": m.MaxParallel,
+	}}
+}
+
 func (m *interpreter) Validate(tools []model.ToolSpec) (problems error) {
 	if m.Timeout < 0 || min(m.MaxResult, m.MaxCalls, m.MaxParallel) < 0 {
 		problems = errors.New("one of Timeout, MaxResult, MaxCalls and MaxParallel is negative: leave it zero for the default")

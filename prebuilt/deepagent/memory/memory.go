@@ -13,6 +13,7 @@ import (
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/handwritten"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/storage"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/state"
 	"github.com/deepstep-go/deepstep/stream"
@@ -35,6 +36,9 @@ const (
 type middleware struct {
 	backend backend.Backend
 	paths   []string
+	// sealed holds, by path, the file or nothing for each that cannot change. It overrules
+	// contents, which an old checkpoint could have set.
+	sealed map[string][]File
 }
 
 // Middleware returns the middleware, named "MemoryMiddleware", that shows the model
@@ -51,7 +55,16 @@ func Middleware(b backend.Backend, paths ...string) (react.Middleware, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &middleware{backend: b, paths: paths}, nil
+	m := &middleware{backend: b, paths: paths, sealed: map[string][]File{}}
+	for _, path := range paths {
+		if storage.Frozen(b, path) {
+			if m.sealed[path], _, err = Load(context.Background(), b, path); err != nil {
+				return nil, err
+			}
+			defuse(m.sealed[path])
+		}
+	}
+	return m, nil
 }
 
 func (*middleware) Name() string { return "MemoryMiddleware" }
@@ -70,18 +83,50 @@ func (m *middleware) BeforeAgent(ctx context.Context, _ react.State) (graph.Comm
 }
 
 func (m *middleware) WrapModelCall(ctx context.Context, call react.ModelCall, next react.ModelHandler) (react.ModelResult, error) {
+	text, err := m.Section(ctx, call.Tools)
+	if err != nil {
+		return react.ModelResult{}, err
+	}
+	if text != "" {
+		call.System = slices.Concat(call.System, model.Content{{Type: model.BlockText, Text: text, Cache: true}})
+	}
+	return next(ctx, call)
+}
+
+// Files is for the agent's definition.
+func (m *middleware) Files() (backend.Backend, []string) { return m.backend, m.paths }
+
+// Section returns what a request with these tools gains. A sealed agent checks it.
+func (m *middleware) Section(ctx context.Context, tools []model.ToolSpec) (string, error) {
 	files, err := contents.Read(ctx)
 	if err == nil && files == nil {
 		// The run began before the agent had memory, or a hook jumped past it.
 		files, err = m.reload(ctx)
 	}
-	if err != nil {
-		return react.ModelResult{}, err
+	if len(m.sealed) > 0 {
+		files = m.withSealed(files)
 	}
-	if text := m.section(files, call.Tools); text != "" {
-		call.System = slices.Concat(call.System, model.Content{{Type: model.BlockText, Text: text, Cache: true}})
+	return m.section(files, tools), err
+}
+
+func (m *middleware) withSealed(stored []File) (files []File) {
+	for _, path := range m.paths {
+		candidates, sealed := m.sealed[path]
+		if !sealed {
+			candidates = stored
+		}
+		i := slices.IndexFunc(candidates, func(f File) bool { return strings.EqualFold(f.Path, handwritten.Defuse(path)) })
+		if i >= 0 && !slices.Contains(files, candidates[i]) {
+			files = append(files, candidates[i])
+		}
 	}
-	return next(ctx, call)
+	return files
+}
+
+func defuse(files []File) {
+	for i, file := range files {
+		files[i] = File{Path: handwritten.Defuse(file.Path), Text: handwritten.Defuse(file.Text)}
+	}
 }
 
 func (m *middleware) reload(ctx context.Context) ([]File, error) {
@@ -92,21 +137,20 @@ func (m *middleware) reload(ctx context.Context) ([]File, error) {
 	for _, problem := range problems {
 		stream.Emit(ctx, problem)
 	}
-	for i, file := range files {
-		files[i] = File{Path: handwritten.Defuse(file.Path), Text: handwritten.Defuse(file.Text)}
-	}
+	defuse(files)
 	return files, errors.Join(handwritten.Store(ctx, contents, files), handwritten.Store(ctx, Problems, problems))
 }
 
 // section is the memory's part of the system prompt. It speaks only of tools that the
-// model has.
+// model has, and could use on it.
 func (m *middleware) section(files []File, tools []model.ToolSpec) string {
+	writable := slices.IndexFunc(m.paths, func(path string) bool { return m.sealed[path] == nil })
 	has := func(name string) bool {
-		return slices.ContainsFunc(tools, func(spec model.ToolSpec) bool { return spec.Name == name })
+		return writable >= 0 && slices.ContainsFunc(tools, func(spec model.ToolSpec) bool { return spec.Name == name })
 	}
 	if len(files) == 0 {
 		if has("write_file") {
-			return fmt.Sprintf(createAdvice, m.paths[0])
+			return fmt.Sprintf(createAdvice, m.paths[writable])
 		}
 		return ""
 	}

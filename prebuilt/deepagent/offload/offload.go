@@ -65,6 +65,13 @@ func Middleware(b backend.Backend, cfg Config) (react.Middleware, error) {
 
 func (*middleware) Name() string { return "OffloadMiddleware" }
 
+// Files is for the agent's definition.
+func (m *middleware) Files() (backend.Backend, []string) { return m.files.Backend, nil }
+
+func (m *middleware) Declare() react.Declaration {
+	return react.Declaration{Settings: map[string]any{"window": m.files.Window}}
+}
+
 func (m *middleware) Channels() []state.Channel {
 	return append([]state.Channel{mirrors, savedMessages}, m.files.Channels()...)
 }

@@ -90,3 +90,19 @@ func compile(given Rule) (r rule, problems []error) {
 	}
 	return r, problems
 }
+
+// Denies reports whether rules deny an operation on a clean path as it is spelt. Links
+// are not followed.
+func Denies(rules []Rule, op Operation, path string) bool {
+	var p policy
+	for _, given := range rules {
+		r, _ := compile(given) // Middleware reports the problems
+		for _, spelt := range r.patterns {
+			if r.mode != Allow {
+				r.patterns = withFolded(r.patterns, spelt)
+			}
+		}
+		p.rules = append(p.rules, r)
+	}
+	return p.mode(op, p.place(path)) == Deny
+}

@@ -111,6 +111,10 @@ func (*grading) Channels() []state.Channel         { return []state.Channel{Rubr
 func (*grading) Jumps() []string                   { return []string{react.NodeModel} }
 func (m *grading) Validate([]model.ToolSpec) error { return m.err }
 
+func (m *grading) Declare() react.Declaration {
+	return react.Declaration{Models: []model.Model{m.config.Model}, Settings: map[string]any{"max_iterations": m.config.MaxIterations}}
+}
+
 func (*grading) BeforeAgent(ctx context.Context, _ react.State) (graph.Command, error) {
 	if last, err := Latest.Read(ctx); err != nil || last.Iteration == 0 {
 		return graph.Command{}, err

@@ -20,6 +20,9 @@ const pinAuthor = "pinned_skill"
 
 // listing is the skills' section of the system prompt.
 func listing(skills []Skill) string {
+	if len(skills) == 0 {
+		return ""
+	}
 	var lines strings.Builder
 	for _, skill := range skills {
 		lines.WriteString("- " + skill.Name + " (" + skill.Path + "): " + oneLine(skill.Description) + "\n")

@@ -9,12 +9,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/handwritten"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/storage"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/reducers"
 	"github.com/deepstep-go/deepstep/state"
@@ -55,6 +57,9 @@ type middleware struct {
 	resolve func(context.Context, string) ([]*tool.Tool, error)
 	// reader is for an agent that has no read_file of its own.
 	reader *tool.Tool
+	// sealed is nil unless the sources cannot change. It then overrules Metadata, which
+	// input or an old checkpoint could have set.
+	sealed []Skill
 }
 
 // Middleware returns the middleware, named "SkillsMiddleware", that gives an agent
@@ -85,10 +90,37 @@ func Middleware(b backend.Backend, cfg Config) (react.Middleware, error) {
 	if m.reader, err = newReader(b); err != nil {
 		return nil, err
 	}
+	if !slices.ContainsFunc(m.sources, func(source string) bool { return !storage.Frozen(b, source) }) {
+		if m.sealed, _, err = Load(context.Background(), b, m.sources...); err != nil {
+			return nil, err
+		}
+	}
 	return m, nil
 }
 
 func (*middleware) Name() string { return "SkillsMiddleware" }
+
+// Files and Listing are for the agent's definition.
+func (m *middleware) Files() (backend.Backend, []string) { return m.backend, m.sources }
+
+func (*middleware) Listing(skills []Skill) string { return listing(skills) }
+
+func (m *middleware) Declare() (d react.Declaration) {
+	for _, name := range slices.Sorted(maps.Keys(m.tools)) {
+		d.Tools = append(d.Tools, m.tools[name])
+	}
+	if m.resolve != nil {
+		d.Settings = map[string]any{"resolves_tools": true}
+	}
+	return d
+}
+
+func (m *middleware) current(ctx context.Context) ([]Skill, error) {
+	if m.sealed != nil {
+		return m.sealed, nil
+	}
+	return Metadata.Read(ctx)
+}
 
 func (m *middleware) Channels() []state.Channel {
 	channels := []state.Channel{Pinned, Metadata, Problems, offered}
@@ -104,7 +136,7 @@ func (m *middleware) BeforeAgent(ctx context.Context, _ react.State) (graph.Comm
 }
 
 func (m *middleware) BeforeModel(ctx context.Context, _ react.State) (graph.Command, error) {
-	skills, err := Metadata.Read(ctx)
+	skills, err := m.current(ctx)
 	if err == nil && skills == nil {
 		skills, err = m.reload(ctx)
 	}
@@ -115,7 +147,7 @@ func (m *middleware) BeforeModel(ctx context.Context, _ react.State) (graph.Comm
 }
 
 func (m *middleware) WrapModelCall(ctx context.Context, call react.ModelCall, next react.ModelHandler) (react.ModelResult, error) {
-	skills, err := Metadata.Read(ctx)
+	skills, err := m.current(ctx)
 	if err != nil {
 		return react.ModelResult{}, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/stamp"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/task"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/memory"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/rubric"
@@ -59,7 +60,7 @@ func (d *delegation) Subgraphs() (graphs []graph.Runnable) {
 // unshared belongs to one conversation.
 var unshared = []state.Channel{
 	react.Messages, middleware.Todos, structured.Response, rubric.Rubric, rubric.Latest,
-	skills.Pinned, skills.Metadata, skills.Problems, memory.Problems,
+	skills.Pinned, skills.Metadata, skills.Problems, memory.Problems, stamp.Change,
 }
 
 func (d *delegation) delegate(ctx context.Context, args task.Args) (string, error) {

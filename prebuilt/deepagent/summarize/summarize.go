@@ -91,6 +91,16 @@ func Middleware(b backend.Backend, cfg Config) (react.Middleware, error) {
 func (*summarizer) Name() string          { return "SummarizationMiddleware" }
 func (s *summarizer) Tools() []*tool.Tool { return s.tools }
 
+// Files is for the agent's definition.
+func (s *summarizer) Files() (backend.Backend, []string) { return s.files.Backend, nil }
+
+func (s *summarizer) Declare() react.Declaration {
+	return react.Declaration{
+		Models:   []model.Model{s.Model},
+		Settings: map[string]any{"window": s.Window, "trigger": s.Trigger, "keep": s.Keep, "reserve": s.Reserve, "prompt": s.Prompt},
+	}
+}
+
 func (s *summarizer) Channels() []state.Channel {
 	return append([]state.Channel{records, samples, meters}, s.files.Channels()...)
 }

@@ -18,10 +18,10 @@ import (
 // ContextSize is an amount of conversation. Of the fields that are set, the one that
 // is reached first counts.
 type ContextSize struct {
-	Tokens   int
-	Messages int
+	Tokens   int `json:"tokens,omitempty"`
+	Messages int `json:"messages,omitempty"`
 	// Fraction is a share of the window, from 0 to 1.
-	Fraction float64
+	Fraction float64 `json:"fraction,omitempty"`
 }
 
 // SummarizationConfig configures Summarization. Model and Trigger are required.

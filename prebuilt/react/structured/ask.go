@@ -2,12 +2,15 @@ package structured
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
+	"github.com/deepstep-go/deepstep/tool"
 )
 
 // GuardModelCall is a guard, not a wrapper, since only a guard knows which model and
@@ -78,7 +81,7 @@ func (m *middleware) GuardModelCall(ctx context.Context, call react.ModelCall, n
 // withFormat also shows the schema, since a provider may only enforce it.
 func (m *middleware) withFormat(call react.ModelCall) react.ModelCall {
 	call.Format = m.format
-	call.System = slices.Concat(call.System, model.Text("Your final answer is JSON alone, and fits this schema: "+string(m.format)))
+	call.System = slices.Concat(call.System, model.Text(m.formatPrompt()))
 	return call
 }
 
@@ -90,8 +93,30 @@ func (m *middleware) withTools(call react.ModelCall, info model.Info) react.Mode
 	if info.ToolChoice && call.ToolChoice == "" {
 		call.ToolChoice = model.AnyTool
 	}
-	call.System = slices.Concat(call.System, model.Text("When your work is done, give your final answer by calling "+m.names()+", not in words."))
+	call.System = slices.Concat(call.System, model.Text(m.toolPrompt()))
 	return call
+}
+
+func (m *middleware) formatPrompt() string {
+	return "Your final answer is JSON alone, and fits this schema: " + string(m.format)
+}
+
+func (m *middleware) toolPrompt() string {
+	return "When your work is done, give your final answer by calling " + m.names() + ", not in words."
+}
+
+// Declare lists both ways of asking, since the choice is made for each call.
+func (m *middleware) Declare() react.Declaration {
+	d := react.Declaration{
+		Settings:        map[string]any{"strategy": m.config.Strategy, "max_retries": m.config.MaxRetries},
+		OptionalPrompts: []string{m.formatPrompt(), m.toolPrompt()},
+	}
+	for _, v := range m.variants {
+		d.Tools = append(d.Tools, tool.FromSchema(v.spec, func(context.Context, json.RawMessage) (model.Content, error) {
+			return nil, errors.New("an answer is read, not run")
+		}))
+	}
+	return d
 }
 
 func (m *middleware) feedback(problem error, attempt react.ModelCall) (text string, retry bool) {
