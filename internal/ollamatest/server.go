@@ -1,8 +1,9 @@
 // Package ollamatest runs a real Ollama server for tests, with tiny models whose
-// random weights are generated on the spot.
+// weights are generated on the spot.
 //
-// Such a model writes noise. To make it say something, give the request the
-// format {"const": VALUE}: the server then lets it write only that JSON value.
+// Chat has random weights and writes noise. To make it say something, give the
+// request the format {"const": VALUE}: the server then lets it write only that
+// JSON value. Or use a Parrot.
 package ollamatest
 
 import (
@@ -46,23 +47,17 @@ const chatTemplate = `{{ range .Tools }}tool: {{ json .Function }}
 func Start(t testing.TB) string {
 	t.Helper()
 	base := &url.URL{Scheme: "http", Host: freeAddress(t)}
-	exited := serve(t, base.Host)
+	home := t.TempDir()
+	exited := run(t, home, []string{
+		"OLLAMA_MODELS=" + filepath.Join(home, "models"),
+		"OLLAMA_HOST=" + base.Host,
+		"OLLAMA_NO_CLOUD=1",
+	}, "ollama", "serve")
+	await(t, exited, base.String())
 
 	transport := new(http.Transport)
 	defer transport.CloseIdleConnections()
-	client := api.NewClient(base, &http.Client{Transport: transport})
-
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	for client.Heartbeat(ctx) != nil {
-		select {
-		case <-exited:
-			t.Fatal("ollama serve exited before it answered")
-		case <-ctx.Done():
-			t.Fatal("ollama serve did not answer in time")
-		case <-time.After(20 * time.Millisecond):
-		}
-	}
+	ctx, client := t.Context(), api.NewClient(base, &http.Client{Transport: transport})
 	require.NoError(t, create(ctx, client, Chat, chatTemplate, tinyLlama()))
 	require.NoError(t, create(ctx, client, Embed, "", tinyLlama(meanPooling)))
 	return base.String()
@@ -76,26 +71,39 @@ func freeAddress(t testing.TB) string {
 	return listener.Addr().String()
 }
 
-// serve returns a channel that is closed once the server has exited.
-func serve(t testing.TB, address string) <-chan struct{} {
+// await returns once a server answers at address.
+func await(t testing.TB, exited <-chan struct{}, address string) {
 	t.Helper()
-	home := t.TempDir()
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second}
+	late := time.After(time.Minute)
+	for {
+		if resp, err := client.Get(address); err == nil {
+			require.NoError(t, resp.Body.Close())
+			return
+		}
+		select {
+		case <-exited:
+			t.Fatal("the server exited before it answered")
+		case <-late:
+			t.Fatal("the server did not answer in time")
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}
+
+// run starts a server in home, and returns a channel that is closed once it has exited.
+func run(t testing.TB, home string, env []string, name string, args ...string) <-chan struct{} {
+	t.Helper()
 	var log bytes.Buffer
 
-	cmd := exec.CommandContext(t.Context(), "ollama", "serve")
-	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"),
-		"HOME=" + home,
-		"OLLAMA_MODELS=" + filepath.Join(home, "models"),
-		"OLLAMA_HOST=" + address,
-		"OLLAMA_NO_CLOUD=1",
-	}
+	cmd := exec.CommandContext(t.Context(), name, args...)
+	cmd.Dir, cmd.Env = home, append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home}, env...)
 	cmd.Stdout, cmd.Stderr = &log, &log
 	// An interrupt lets the server stop its runners, which a kill would orphan.
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 10 * time.Second
 	stopWithParent(cmd)
-	require.NoError(t, cmd.Start(), "`make test-ollama` installs Ollama if it is missing")
+	require.NoError(t, cmd.Start(), "scripts/test-%s.sh installs it if it is missing", name)
 
 	exited := make(chan struct{})
 	go func() {
@@ -105,7 +113,7 @@ func serve(t testing.TB, address string) <-chan struct{} {
 	t.Cleanup(func() {
 		<-exited
 		if t.Failed() {
-			t.Logf("the server's log:\n%s", &log)
+			t.Logf("the log of %s:\n%s", name, &log)
 		}
 	})
 	return exited

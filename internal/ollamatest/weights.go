@@ -10,8 +10,18 @@ var meanPooling = setting{"llama.pooling_type", uint32(1)}
 
 // tinyLlama returns the GGUF file of a one-layer Llama, the same on every call.
 func tinyLlama(extra ...setting) []byte {
-	const hidden = 2 * Dimensions
 	tokens, kinds := vocabulary()
+	random := rand.New(rand.NewPCG(1, 2))
+	return llama(tokens, kinds, extra, func(_ string, values []float32) {
+		for i := range values {
+			values[i] = float32(random.NormFloat64() / 4)
+		}
+	})
+}
+
+// llama has fill set each tensor's values, which start at zero.
+func llama(tokens []string, kinds []int32, extra []setting, fill func(name string, values []float32)) []byte {
+	const hidden = 2 * Dimensions
 
 	settings := append([]setting{
 		{"general.architecture", "llama"},
@@ -32,31 +42,28 @@ func tinyLlama(extra ...setting) []byte {
 		{"tokenizer.ggml.eos_token_id", uint32(2)},
 	}, extra...)
 
-	random := rand.New(rand.NewPCG(1, 2))
-	noise := func(name string, shape ...int) tensor {
+	weights := func(name string, shape ...int) tensor {
 		size := 1
 		for _, n := range shape {
 			size *= n
 		}
 		values := make([]float32, size)
-		for i := range values {
-			values[i] = float32(random.NormFloat64() / 4)
-		}
+		fill(name, values)
 		return tensor{name + ".weight", shape, values}
 	}
 	return encodeGGUF(settings, []tensor{
-		noise("token_embd", Dimensions, len(tokens)),
-		noise("blk.0.attn_norm", Dimensions),
-		noise("blk.0.attn_q", Dimensions, Dimensions),
-		noise("blk.0.attn_k", Dimensions, Dimensions),
-		noise("blk.0.attn_v", Dimensions, Dimensions),
-		noise("blk.0.attn_output", Dimensions, Dimensions),
-		noise("blk.0.ffn_norm", Dimensions),
-		noise("blk.0.ffn_gate", Dimensions, hidden),
-		noise("blk.0.ffn_up", Dimensions, hidden),
-		noise("blk.0.ffn_down", hidden, Dimensions),
-		noise("output_norm", Dimensions),
-		noise("output", Dimensions, len(tokens)),
+		weights("token_embd", Dimensions, len(tokens)),
+		weights("blk.0.attn_norm", Dimensions),
+		weights("blk.0.attn_q", Dimensions, Dimensions),
+		weights("blk.0.attn_k", Dimensions, Dimensions),
+		weights("blk.0.attn_v", Dimensions, Dimensions),
+		weights("blk.0.attn_output", Dimensions, Dimensions),
+		weights("blk.0.ffn_norm", Dimensions),
+		weights("blk.0.ffn_gate", Dimensions, hidden),
+		weights("blk.0.ffn_up", Dimensions, hidden),
+		weights("blk.0.ffn_down", hidden, Dimensions),
+		weights("output_norm", Dimensions),
+		weights("output", Dimensions, len(tokens)),
 	})
 }
 

@@ -108,7 +108,7 @@ func (m *Model) stream(ctx context.Context, request *api.ChatRequest, t traits, 
 	}()
 	defer func() {
 		cancel()
-		for range parts { //nolint:revive // It waits for the goroutine.
+		for range parts { // until the goroutine has ended
 		}
 	}()
 

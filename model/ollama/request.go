@@ -102,13 +102,15 @@ func encodeMessage(message model.Message, t traits) (api.Message, error) {
 		case block.Type == model.BlockThinking:
 		case block.Type == model.BlockText:
 			paragraphs = append(paragraphs, block.Text)
-		case block.Type != model.BlockImage:
-			return api.Message{}, fmt.Errorf("a message has a block of type %q; Ollama takes only text and images", block.Type)
-		case !t.blind:
+		case block.Type == model.BlockImage && !t.blind:
 			encoded.Images = append(encoded.Images, block.Data)
-		case message.Role == model.RoleTool:
+		case message.Role == model.RoleTool && block.Type == model.BlockImage:
 			// The model chose to read it. An error would end the thread for good.
 			paragraphs = append(paragraphs, unseenImage)
+		case message.Role == model.RoleTool:
+			paragraphs = append(paragraphs, wire.LeftOut(block))
+		case block.Type != model.BlockImage:
+			return api.Message{}, fmt.Errorf("a message has a block of type %q; Ollama takes only text and images", block.Type)
 		default:
 			return api.Message{}, errors.New("a message has an image, which this model cannot see; use a model with vision")
 		}

@@ -25,6 +25,10 @@ func (m *Model) respond(ctx context.Context, prompt wire.Prompt, reply *wire.Rep
 	if failed, ok := errors.AsType[*ssestream.StreamError](stream.Err()); ok {
 		return wire.ParseFailure(failed.Event.Data)
 	}
+	// Ollama calls a reply complete when it has run into the limit.
+	if reply.Usage != nil && prompt.MaxTokens > 0 && reply.Usage.OutputTokens >= prompt.MaxTokens {
+		reply.Stop = model.StopLength
+	}
 	return stream.Err()
 }
 

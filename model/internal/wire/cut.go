@@ -10,7 +10,7 @@ import (
 const (
 	// A prompt was cut if the server read less than cutShare of its floor, and at
 	// least cutGap tokens less.
-	cutShare = 0.7
+	cutShare = 0.9
 	cutGap   = 256
 )
 
@@ -34,7 +34,7 @@ func (s *Server) checkFit(req model.Request, floor int) error {
 		return nil
 	}
 	// The floor holds down the usual estimate where the text is mostly padding.
-	if size := min(tokens.Request(req), 2*floor+tokens.Tools(req.Tools)); size > s.window {
+	if size := min(tokens.Request(req), 3*floor+tokens.Tools(req.Tools)); size > s.window {
 		return &model.OverflowError{Tokens: size, Window: s.window}
 	}
 	return nil

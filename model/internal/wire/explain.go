@@ -27,6 +27,9 @@ var (
 	missingText = regexp.MustCompile(`(?i)\bmodel\b|no endpoints found`)
 	badCallText = regexp.MustCompile(`(?i)tool_use_failed|(pars\w+|invalid|malformed) (\w+ )?(tool|function).?call`)
 	staleText   = regexp.MustCompile("(?i)invalid `?signature`? in `?thinking|invalid_encrypted_content")
+	blindText   = regexp.MustCompile(`(?i)image input|not a multimodal|not support (image|vision|multimodal)|image_url is only supported`)
+	// The second is OllaBridge's 500 for a request without tools.
+	surelyMissingText = regexp.MustCompile(`model_not_found|'404 Not Found' for url '\S*/api/chat'`)
 
 	promptSize = regexp.MustCompile(`(?i)(?:too long:|resulted in|you requested(?: about)?|request has|contains(?: at least)?|request \(|limit:) ?([1-9]\d*) (?:input )?(?:tokens|\+)`)
 	windowSize = regexp.MustCompile(`(?i)(?:context length is|context size \(|>|limit of|model length of) ?(\d+)`)
@@ -51,6 +54,9 @@ func (s *Server) Explain(ctx context.Context, err error, window int) error {
 	}
 	if failure, ok := errors.AsType[*Failure](err); ok {
 		return s.explainFailure(ctx, failure, window)
+	}
+	if errors.Is(err, errWebPage) {
+		return s.unreachable(errWebPage.Error())
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		// Only the cause is quoted, since the URL has the user's name. It is not
@@ -86,7 +92,9 @@ func (s *Server) explainFailure(ctx context.Context, f *Failure, window int) err
 		return s.refused(detail)
 	case status == http.StatusForbidden:
 		return s.badKey(detail)
-	case status == http.StatusNotFound && missingText.MatchString(text) || strings.Contains(f.Codes, "model_not_found"):
+	case blindText.MatchString(text):
+		return fmt.Errorf("%s cannot show %q an image (%s); use a model with vision", s, s.Name, detail)
+	case status == http.StatusNotFound && missingText.MatchString(text) || surelyMissingText.MatchString(text):
 		return s.NotFound(detail)
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status/100 == 3:
 		return s.unreachable("it answered " + named + ", so the address is not that of the API")

@@ -57,11 +57,10 @@ func (s *Server) generate(ctx context.Context, req model.Request, t Traits, exch
 	}
 
 	err = exchange(ctx, prompt, reply)
-	if f, ok := errors.AsType[*Failure](err); ok && reply.content == nil && staleText.MatchString(f.Codes+" "+f.Message) {
-		// A signature is bound to the account, or to the prompt before it, which
-		// compaction changes. Sent again, it would fail the thread for good.
-		prompt, _ = prepare(req, t, "") // The same request passed above.
-		err = exchange(ctx, prompt, reply)
+	if f, ok := errors.AsType[*Failure](err); ok && reply.content == nil {
+		if mended, ok := s.mend(req, t, f); ok {
+			err = exchange(ctx, mended, reply)
+		}
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -78,4 +77,24 @@ func (s *Server) generate(ctx context.Context, req model.Request, t Traits, exch
 		return err
 	}
 	return nil
+}
+
+// mend returns the prompt without the part of the history that a failure is about.
+// Sent again each turn, that part would fail the thread for good.
+func (s *Server) mend(req model.Request, t Traits, f *Failure) (_ Prompt, ok bool) {
+	issuer := s.issuer
+	switch text := f.Codes + " " + f.Message; {
+	case staleText.MatchString(text):
+		// A signature is bound to the account, or to the prompt before it, which
+		// compaction changes.
+		issuer = ""
+	case blindText.MatchString(text):
+		// Few servers say beforehand whether a model sees. An image from the user
+		// fails prepare, and so leaves the server's error standing.
+		t.Media = nil
+	default:
+		return Prompt{}, false
+	}
+	prompt, err := prepare(req, t, issuer)
+	return prompt, err == nil
 }

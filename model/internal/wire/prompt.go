@@ -127,7 +127,7 @@ func prepareMessage(m model.Message, t Traits, issuer string) (model.Message, er
 			case takes(t, block):
 			case m.Role == model.RoleTool:
 				// The model chose to read it. An error would end the thread for good.
-				block = model.Block{Type: model.BlockText, Text: "[Content of type " + block.MIMEType + " was left out, because this model cannot take it.]"}
+				block = model.Block{Type: model.BlockText, Text: LeftOut(block)}
 			default:
 				return m, fmt.Errorf("a message has a block of type %q (%s), which this model cannot take", block.Type, block.MIMEType)
 			}
@@ -139,6 +139,11 @@ func prepareMessage(m model.Message, t Traits, issuer string) (model.Message, er
 		m.ToolCalls[i].Args = objectArgs(call)
 	}
 	return m, nil
+}
+
+// LeftOut stands in for what a tool read and the model cannot take.
+func LeftOut(block model.Block) string {
+	return "[Content of type " + cmp.Or(block.MIMEType, string(block.Type)) + " was left out, because this model cannot take it.]"
 }
 
 // sendable lists the encodings that all the APIs take.

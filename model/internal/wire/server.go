@@ -13,6 +13,9 @@ import (
 	"strings"
 )
 
+// errWebPage comes from a web app that answers every path with its front page.
+var errWebPage = errors.New("it answered with a web page, so the address is not that of the API")
+
 // Service is a kind of server.
 type Service struct {
 	// Provider is its name in a model string.
@@ -138,8 +141,12 @@ func (s *Server) Do(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if resp.StatusCode < http.StatusMultipleChoices {
-		return resp, nil
+	if resp.StatusCode >= http.StatusMultipleChoices {
+		return nil, ReadFailure(resp)
 	}
-	return nil, ReadFailure(resp)
+	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") {
+		resp.Body.Close()
+		return nil, errWebPage
+	}
+	return resp, nil
 }
