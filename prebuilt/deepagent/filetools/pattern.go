@@ -22,6 +22,8 @@ type pattern struct {
 	live []int
 	// hidden lets wildcards match names that start with a dot.
 	hidden bool
+	// baseName marks a glob for the file's name alone, in whatever directory.
+	baseName bool
 }
 
 func everyFile() pattern {
@@ -34,7 +36,8 @@ func compile(glob, dir string) (pattern, error) {
 	if err != nil || rooted == "/" || !doublestar.ValidatePattern(rooted) {
 		return pattern{}, fmt.Errorf(`%q is not a valid glob. Write it like "*.go" or "src/**/*.{js,ts}", with brackets closed and no ".." or drive letter`, clip(glob, 100))
 	}
-	switch slash := strings.IndexAny(glob, `/\`); {
+	slash := strings.IndexAny(glob, `/\`)
+	switch {
 	case slash < 0:
 		rooted = "/" + anyDepth + rooted
 	case slash == 0 && strings.HasPrefix(rooted, dir+"/"):
@@ -45,7 +48,7 @@ func compile(glob, dir string) (pattern, error) {
 	if err != nil {
 		return pattern{}, err
 	}
-	var p pattern
+	p := pattern{baseName: slash < 0}
 	for _, alternative := range alternatives {
 		start := len(p.segments)
 		p.segments = append(p.segments, strings.FieldsFunc(alternative, func(c rune) bool { return c == '/' })...)
@@ -71,11 +74,11 @@ func (p *pattern) reach(i int) {
 // step returns what remains to be matched after name. As in a shell, "**" does
 // not pass through a link, so every walk ends.
 func (p pattern) step(name string, isLink bool) pattern {
-	next := pattern{segments: p.segments, hidden: p.hidden}
+	next := pattern{segments: p.segments, hidden: p.hidden, baseName: p.baseName}
 	for _, i := range p.live {
 		switch segment := p.segments[i]; {
 		case segment == "":
-		case !p.hidden && strings.HasPrefix(name, ".") && segment[0] != '.':
+		case !p.hidden && strings.HasPrefix(name, ".") && segment[0] != '.' && (segment != anyDepth || !p.baseName):
 		case segment == anyDepth:
 			if !isLink {
 				next.reach(i)

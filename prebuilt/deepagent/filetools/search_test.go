@@ -32,12 +32,13 @@ var project = map[string]string{
 func TestGlob(t *testing.T) {
 	onEachBackend(t, project, func(t *testing.T, s *session) {
 		for _, c := range []struct{ pattern, path, want string }{
-			{"*.go", "", "/a.go /a/b.go"},
+			{"*.go", "", "/.git/x.go /a.go /a/b.go"},
+			{"x.go", "", "/.git/x.go"},
 			{"/*.go", "", "/a.go"},
 			{"./*.go", "", "/a.go"},
 			{"**/*.{go,ts}", "", "/a.go /a/b.go /a/deep/c.ts"},
 			{"{a/deep,.git}/?.*", "", "/.git/x.go /a/deep/c.ts"},
-			{"{[ab].g{o,x},*.go}", "", "/a.go /a/b.go"},
+			{"{[ab].g{o,x},*.go}", "", "/.git/x.go /a.go /a/b.go"},
 			{"a/**", "", "/a/b.go /a/deep/c.ts"},
 			{`a\*`, "", "/a/b.go"},
 			{".*", "", "/.env /a/deep/.hush.go"},
