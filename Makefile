@@ -24,7 +24,7 @@ lint: $(GOLANGCI) ## Run the linters and type checkers (needs Python 3 and Node.
 	compat/lint.sh
 	bench/lint.sh
 
-compat: ## Compare random graphs with Python LangGraph [CASES=2000]
+compat: ## Compare with Python LangGraph and Deep Agents [CASES=2000 random graphs]
 	compat/run.sh $(CASES)
 
 bench: ## Measure beside the peers, and fail on a missed target [QUICK=1]
