@@ -20,6 +20,9 @@ import (
 
 // TestMain lets the test binary be the command, so that the race detector covers it too.
 func TestMain(m *testing.M) {
+	if os.Getenv("DEEPSTEP_TEST_MCP") != "" {
+		serveMCP()
+	}
 	if os.Getenv("DEEPSTEP_TEST_MAIN") != "" {
 		main()
 	}
@@ -47,8 +50,25 @@ func write(path, content string) object {
 	return call("write_file", object{"file_path": path, "content": content})
 }
 
-// script holds the replies to each prompt, in order.
+// script holds the replies to each prompt, in order. Those to "*" serve any other.
 type script map[string][]reply
+
+// chatRequest is what the model is sent.
+type chatRequest struct {
+	Model    string
+	Messages []struct{ Role, Content string }
+	Tools    []struct{ Function struct{ Name string } }
+	Options  struct {
+		Window int `json:"num_ctx"`
+	}
+}
+
+func (r chatRequest) tools() (names []string) {
+	for _, t := range r.Tools {
+		names = append(names, t.Function.Name)
+	}
+	return names
+}
 
 // world is a user's machine, with a server that speaks Ollama's protocol.
 type world struct {
@@ -64,11 +84,13 @@ type world struct {
 	mu     sync.Mutex
 	// asked counts requests, by "prompt/turn".
 	asked map[string]int
+	// latest holds the last request for each prompt.
+	latest map[string]chatRequest
 }
 
 func newWorld(t *testing.T, s script) *world {
 	t.Parallel()
-	w := &world{t: t, home: t.TempDir(), project: t.TempDir(), script: s, asked: map[string]int{}, hanging: make(chan struct{}, 1)}
+	w := &world{t: t, home: t.TempDir(), project: t.TempDir(), script: s, asked: map[string]int{}, latest: map[string]chatRequest{}, hanging: make(chan struct{}, 1)}
 	w.server = httptest.NewServer(w)
 	t.Cleanup(w.server.Close)
 	w.env = []string{"DEEPSTEP_TEST_MAIN=1", "GORACE=atexit_sleep_ms=0", "HOME=" + w.home, "XDG_DATA_HOME=" + w.home, "OLLAMA_HOST=" + w.server.URL}
@@ -76,10 +98,7 @@ func newWorld(t *testing.T, s script) *world {
 }
 
 func (w *world) ServeHTTP(out http.ResponseWriter, r *http.Request) {
-	var req struct {
-		Model    string
-		Messages []struct{ Role, Content string }
-	}
+	var req chatRequest
 	assert.NoError(w.t, json.NewDecoder(r.Body).Decode(&req))
 	send := func(line object) {
 		_ = json.NewEncoder(out).Encode(line)
@@ -106,7 +125,11 @@ func (w *world) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 			}
 		}
 	}
+	if w.script[prompt] == nil && w.script["*"] != nil {
+		prompt, turn = "*", 0
+	}
 	w.mu.Lock()
+	w.latest[prompt] = req
 	key := fmt.Sprint(prompt, "/", turn)
 	w.asked[key]++
 	first := w.asked[key] == 1
@@ -139,6 +162,12 @@ func (w *world) requests() map[string]int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return maps.Clone(w.asked)
+}
+
+func (w *world) sent(prompt string) chatRequest {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.latest[prompt]
 }
 
 type process struct {
@@ -198,6 +227,7 @@ func (w *world) file(name string) string {
 
 func (w *world) put(name, content string) string {
 	path := filepath.Join(w.project, name)
+	require.NoError(w.t, os.MkdirAll(filepath.Dir(path), 0o700))
 	require.NoError(w.t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }

@@ -41,7 +41,7 @@ func (r textReport) end(status checkpoint.Status, pending []request, _ error) {
 			showRequests(r.Text, pending)
 		}
 		r.Print("\nThread %s is paused. To decide on all the calls that wait:", s.thread)
-		r.Print("  %s --decision approve\n  %[1]s --decision reject --message REASON", s.resumeLine())
+		r.Print("  %s --decision approve\n  %[1]s --decision reject --message REASON", s.howToResume)
 	}
 }
 

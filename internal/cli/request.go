@@ -12,6 +12,7 @@ import (
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/cli/progress"
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/state"
 	"github.com/deepstep-go/deepstep/stream"
@@ -25,6 +26,8 @@ type request struct {
 	job string
 	// actions is empty for a question that is no approval.
 	actions []react.ActionRequest
+	// files is the agent's channel of that name.
+	files json.RawMessage
 }
 
 func (r request) asker() string {
@@ -74,7 +77,7 @@ func requestsOf(ctx context.Context, saver checkpoint.Saver, view threads.View) 
 }
 
 func newRequest(view threads.View, interrupt stream.Interrupt) request {
-	r := request{Interrupt: interrupt, Agent: view.Graph}
+	r := request{Interrupt: interrupt, Agent: view.Graph, files: view.Values[backend.Files.Name()]}
 	var approval react.ApprovalRequest
 	if interrupt.Decode(&approval) == nil {
 		r.actions = approval.Actions
@@ -101,7 +104,7 @@ func showRequests(text *progress.Text, requests []request) {
 			text.Print("\nQuestion %s: %s", r.ID, r.Value)
 		}
 		for _, action := range r.actions {
-			text.Request(r.asker(), action.Action)
+			text.Request(r.asker(), action.Action, progress.Change{})
 		}
 	}
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"reflect"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -39,8 +41,8 @@ resume asks about each one at a terminal, and otherwise shows them and exits wit
 		Args: one("ID"),
 		RunE: db.action(r.run),
 	}
-	cmd.Flags().StringVar(&r.decision, "decision", "", "`approve|reject` all the calls that wait")
-	cmd.Flags().StringVar(&r.message, "message", "", "with reject, tell the model the reason in `TEXT`")
+	cmd.Flags().StringVar(&r.decision, "decision", "", "`approve|reject|respond` to all the calls that wait")
+	cmd.Flags().StringVar(&r.message, "message", "", "tell the model `TEXT`: with reject the reason, with respond the result")
 	cmd.Flags().BoolVar(&r.json, "json", false, "print one event per line, and never ask")
 	r.flags.AddResume(cmd.Flags())
 	return cmd
@@ -76,8 +78,8 @@ func (r *resumeCommand) run(cmd *cobra.Command, args []string) error {
 	defer s.close()
 	undecided := decision == nil && thread.Status == checkpoint.Interrupted && len(pending) > 0
 	if thread.Status == checkpoint.Idle || undecided && s.reviewer == nil {
-		if settings.Model != remembered.Model || settings.RecursionLimit != remembered.RecursionLimit {
-			warn(cmd, "nothing runs, so the thread keeps its model and limit")
+		if !reflect.DeepEqual(settings, remembered) {
+			warn(cmd, "nothing runs, so the thread keeps its model and other settings")
 		}
 		s.settings = remembered
 		s.report.start()
@@ -87,7 +89,10 @@ func (r *resumeCommand) run(cmd *cobra.Command, args []string) error {
 		return s.end(thread.Status, pending, nil)
 	}
 
-	if err := s.prepare(ctx); err != nil {
+	if len(pending) > 0 && !settings.SameRules(remembered) {
+		return errOtherRules
+	}
+	if err := s.prepare(cmd, settings.Risks(remembered)); err != nil {
 		return err
 	}
 	s.report.start()
@@ -106,10 +111,14 @@ func (r *resumeCommand) parseDecision(cmd *cobra.Command) (*react.Decision, erro
 	switch {
 	case r.decision == "reject":
 		return new(react.Reject(r.message)), nil
+	case r.decision == "respond" && strings.TrimSpace(r.message) == "":
+		return nil, usagef("--decision respond needs the result in --message")
+	case r.decision == "respond":
+		return new(react.Respond(r.message)), nil
 	case r.decision != "approve" && cmd.Flags().Changed("decision"):
-		return nil, usagef("--decision is %q: it must be approve or reject", r.decision)
+		return nil, usagef("--decision is %q: it must be approve, reject or respond; to edit a call, resume at a terminal", r.decision)
 	case cmd.Flags().Changed("message"):
-		return nil, usagef("--message goes with --decision reject")
+		return nil, usagef("--message goes with --decision reject or respond")
 	case r.decision == "approve":
 		return new(react.Approve()), nil
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -30,6 +31,8 @@ type session struct {
 	report   report
 	// reviewer is nil if nobody can be asked.
 	reviewer *reviewer
+	// howToResume is what the user types to continue the thread.
+	howToResume string
 
 	// These are set by prepare.
 	blueprint *setup.Blueprint
@@ -38,7 +41,7 @@ type session struct {
 }
 
 func newSession(cmd *cobra.Command, db *database, thread string, settings setup.Settings, asJSON bool) *session {
-	s := &session{db: db, thread: thread, settings: settings}
+	s := &session{db: db, thread: thread, settings: settings, howToResume: db.commandLine("resume", thread)}
 	out := cmd.OutOrStdout()
 	if asJSON {
 		s.report = jsonReport{progress.NewJSON(out), s}
@@ -47,13 +50,15 @@ func newSession(cmd *cobra.Command, db *database, thread string, settings setup.
 	text := progress.NewText(out)
 	s.report = textReport{text, s}
 	if in, ok := cmd.InOrStdin().(*os.File); ok && tty.Is(in) && tty.Is(out) {
-		s.reviewer = newReviewer(in, out, text)
+		s.reviewer = &reviewer{editor: tty.NewEditor(in, out), text: text, read: s.readFile}
 	}
 	return s
 }
 
-// prepare builds the agent. If it fails, nothing has been created.
-func (s *session) prepare(ctx context.Context) (err error) {
+// prepare builds the agent, and then gives the user the notes with its own. If it
+// fails, nothing has been created.
+func (s *session) prepare(cmd *cobra.Command, notes []string) (err error) {
+	ctx := cmd.Context()
 	if s.metadata, err = s.settings.Metadata(); err != nil {
 		return err
 	}
@@ -63,8 +68,16 @@ func (s *session) prepare(ctx context.Context) (err error) {
 	if err := s.db.create(); err != nil {
 		return err
 	}
-	s.agent, err = s.blueprint.Build(ctx, s.db.saver)
-	return err
+	if s.agent, err = s.blueprint.Build(ctx, s.db.saver); err != nil {
+		return err
+	}
+	for _, note := range append(notes, s.blueprint.Notes...) {
+		warn(cmd, "%s", note)
+	}
+	if s.reviewer != nil {
+		s.reviewer.text.Noticed(notes)
+	}
+	return nil
 }
 
 func (s *session) close() {
@@ -77,6 +90,11 @@ func (s *session) options(more ...graph.Option) []graph.Option {
 	return progress.Options(append(more, graph.Metadata(s.metadata), graph.RecursionLimit(s.settings.RecursionLimit))...)
 }
 
+// say runs the agent on a message from the user.
+func (s *session) say(ctx context.Context, prompt string) error {
+	return s.drive(ctx, s.agent.Stream(ctx, react.Say(prompt), s.options(graph.Thread(s.thread))...))
+}
+
 func (s *session) resume(ctx context.Context, answers []graph.Option) events {
 	return s.agent.StreamResume(ctx, s.thread, s.options(answers...)...)
 }
@@ -86,7 +104,7 @@ func (s *session) resume(ctx context.Context, answers []graph.Option) events {
 func (s *session) drive(ctx context.Context, run events) error {
 	for {
 		if run != nil {
-			if err := s.report.Follow(run); err != nil {
+			if err := s.report.Follow(run); err != nil && !s.asksAgain(ctx, err) {
 				return s.fail(ctx, err)
 			}
 		}
@@ -108,6 +126,21 @@ func (s *session) drive(ctx context.Context, run events) error {
 	}
 }
 
+// asksAgain reports whether err refuses a decision that the reviewer can mend, such as
+// an edit that does not fit its tool. If so, it tells them why.
+func (s *session) asksAgain(ctx context.Context, err error) bool {
+	refusal, ok := errors.AsType[*graph.AnswerError](err)
+	if !ok || s.reviewer == nil {
+		return false
+	}
+	pending, _ := pendingRequests(ctx, s.db.saver, s.thread)
+	if !slices.ContainsFunc(pending, func(r request) bool { return r.ID == refusal.Interrupt }) {
+		return false
+	}
+	s.reviewer.text.Warn("no decision was used: " + refusal.Err.Error())
+	return true
+}
+
 // fail ends a run that stopped early, and says how to go on.
 func (s *session) fail(ctx context.Context, err error) error {
 	if _, busy := errors.AsType[*checkpoint.BusyError](err); busy {
@@ -118,7 +151,7 @@ func (s *session) fail(ctx context.Context, err error) error {
 		status = checkpoint.Stopped
 	}
 	if _, unsaved := s.db.saver.Thread(context.WithoutCancel(ctx), s.thread); unsaved == nil {
-		err = fmt.Errorf("%s; continue with: %s", explain(err), s.resumeLine())
+		err = fmt.Errorf("%s; continue with: %s", explain(err), s.howToResume)
 	}
 	return s.end(status, nil, err)
 }
@@ -131,5 +164,3 @@ func (s *session) end(status checkpoint.Status, pending []request, err error) er
 	}
 	return cmp.Or(err, s.report.Err())
 }
-
-func (s *session) resumeLine() string { return s.db.commandLine("resume", s.thread) }

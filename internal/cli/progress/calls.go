@@ -13,23 +13,33 @@ import (
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 )
 
-// Request shows a call that waits for approval, with its arguments in full.
-func (t *Text) Request(asker string, action react.Action) {
-	f := &t.floor
+// bar keeps a line of some text from passing for another argument.
+const bar = "    │ "
+
+// Request shows a call that waits for approval. Each argument is there in full, or
+// as the diff of change.
+func (t *Text) Request(asker string, action react.Action, change Change) {
+	f, diff := &t.floor, change.diff()
 	f.print(plain, "")
 	f.print(yellow, safe.Line(asker)+" wants to call "+safe.Line(action.Name))
 	for _, arg := range arguments(action.Args) {
+		if diff != "" && slices.Contains(change.Covers, arg.name) {
+			continue
+		}
 		var text string
 		if json.Unmarshal(arg.value, &text) != nil || !strings.Contains(text, "\n") {
 			f.print(plain, "  "+safe.Line(arg.name)+": "+safe.Text(arg.String()))
 			continue
 		}
-		// The bar keeps a line of the text from passing for another argument.
 		f.print(plain, "  "+safe.Line(arg.name)+":")
 		for line := range strings.Lines(text) {
-			f.print(plain, f.paint(faint, "    │ ")+safe.Text(strings.TrimSuffix(line, "\n")))
+			f.print(plain, f.paint(faint, bar)+safe.Text(strings.TrimSuffix(line, "\n")))
 		}
 	}
+	if change.Note != "" {
+		f.print(faint, "  ("+safe.Line(change.Note)+")")
+	}
+	t.showDiff(diff)
 }
 
 type argument struct {
@@ -66,6 +76,9 @@ func arguments(object json.RawMessage) (args []argument) {
 }
 
 func summarizeArgs(call model.ToolCall) string {
+	if call.Name == "write_todos" {
+		return "" // the list is shown once it is saved
+	}
 	parts := []string{call.MalformedArgs}
 	for _, arg := range arguments(call.Args) {
 		parts = append(parts, arg.name+"="+arg.String())

@@ -19,6 +19,7 @@ const (
 	bold   style = "1"
 	faint  style = "2"
 	red    style = "31"
+	green  style = "32"
 	yellow style = "33"
 	cyan   style = "36"
 )

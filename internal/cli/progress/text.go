@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/deepstep-go/deepstep/internal/cli/safe"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
+	"github.com/deepstep-go/deepstep/prebuilt/react/middleware"
 	"github.com/deepstep-go/deepstep/stream"
 )
 
@@ -40,6 +42,8 @@ type Text struct {
 	speakers map[string]*speaker
 	// jobs numbers those calls.
 	jobs map[string]int
+	// said holds the notices that are not to be repeated.
+	said []string
 }
 
 // NewText returns a Text whose clock starts now.
@@ -51,6 +55,9 @@ func NewText(out io.Writer) *Text {
 func (t *Text) Print(format string, args ...any) {
 	t.floor.print(plain, safe.Text(fmt.Sprintf(format, args...)))
 }
+
+// Restart sets the clock to zero.
+func (t *Text) Restart() { t.floor.start = time.Now() }
 
 // Elapsed returns the time on the clock.
 func (t *Text) Elapsed() time.Duration { return time.Since(t.floor.start) }
@@ -128,13 +135,34 @@ func (t *Text) show(event stream.Event) error {
 		if data.Cached {
 			break // shown by the process that did the work
 		}
-		for _, messages := range react.Messages.Updates(data.Writes) {
-			for _, message := range messages {
-				t.showMessage(by, message)
+		for _, message := range written(data) {
+			t.showMessage(by, message)
+		}
+		for _, todos := range middleware.Todos.Updates(data.Writes) {
+			for _, todo := range todos {
+				st, text := todoLine(todo)
+				t.floor.say(remark{by: by, style: st, text: text})
+			}
+		}
+	default:
+		t.showNotice(by, data)
+	}
+	return t.floor.err
+}
+
+// written returns the last version of each message. A reply that a reviewer has edited
+// is written twice.
+func written(update stream.Update) (all []model.Message) {
+	for _, messages := range react.Messages.Updates(update.Writes) {
+		for _, m := range messages {
+			if i := slices.IndexFunc(all, func(old model.Message) bool { return old.ID == m.ID }); i >= 0 && m.ID != "" {
+				all[i] = m
+			} else {
+				all = append(all, m)
 			}
 		}
 	}
-	return t.floor.err
+	return all
 }
 
 func (t *Text) showMessage(by *speaker, m model.Message) {

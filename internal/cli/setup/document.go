@@ -95,8 +95,13 @@ func (d *document) malformed(err error) error {
 
 func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
 
+// isWord is false for "/a, /b", which as one path would match neither.
+func isWord(node *yaml.Node) bool {
+	return node.Kind == yaml.ScalarNode && !strings.ContainsAny(node.Value, ",; \t\n\u00a0")
+}
+
 // fit checks that node has the shape of a type. On the way it tidies the spelling of
-// keys, and turns a lone text into the list that was wanted.
+// keys, and turns a lone word into the list that was wanted.
 func (d *document) fit(node *yaml.Node, to reflect.Type, name string) {
 	if node = cmp.Or(node.Alias, node); d.fitted[fitting{node, to}] {
 		return
@@ -134,7 +139,7 @@ func (d *document) fitKeys(node *yaml.Node, to reflect.Type) {
 		case isNull(value):
 			key.Value = name
 		default:
-			if wanted.Kind() == reflect.Slice && wanted.Elem().Kind() == reflect.String && cmp.Or(value.Alias, value).Kind == yaml.ScalarNode {
+			if wanted.Kind() == reflect.Slice && wanted.Elem().Kind() == reflect.String && isWord(cmp.Or(value.Alias, value)) {
 				pair[1] = &yaml.Node{Kind: yaml.SequenceNode, Line: value.Line, Content: []*yaml.Node{value}}
 			}
 			key.Value = name
@@ -163,7 +168,7 @@ func describe(t reflect.Type) string {
 		reflect.String: "text, in quotes if it has : # [ or {",
 		reflect.Bool:   "true or false",
 		reflect.Int:    "a whole number, with no unit or separator",
-		reflect.Slice:  `a list, with "- " before each item`,
+		reflect.Slice:  `a list, as in [a, b], or with "- " before each item`,
 	}[t.Kind()], `lines of the form "key: value"`)
 }
 

@@ -12,6 +12,3 @@ func Is(stream any) bool {
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
-
-// DiscardInput drops what was typed but not yet read, even an unfinished line.
-func DiscardInput(terminal *os.File) error { return discardInput(terminal.Fd()) }
