@@ -64,11 +64,15 @@ type Tool struct {
 	Description string          `json:"description"`
 	Parameters  json.RawMessage `json:"parameters"`
 	// UserCode means that the tool's code is known only by Name and Version.
-	UserCode     bool   `json:"user_code,omitempty"`
-	Version      string `json:"version,omitempty"`
-	ReadOnly     bool   `json:"read_only,omitempty"`
-	Idempotent   bool   `json:"idempotent,omitempty"`
-	ReturnDirect bool   `json:"return_direct,omitempty"`
+	UserCode      bool   `json:"user_code,omitempty"`
+	Version       string `json:"version,omitempty"`
+	ReadOnly      bool   `json:"read_only,omitempty"`
+	Idempotent    bool   `json:"idempotent,omitempty"`
+	AtMostOnce    bool   `json:"at_most_once,omitempty"`
+	Deadline      string `json:"deadline,omitempty"`
+	Postcondition bool   `json:"postcondition,omitempty"`
+	AskIfUnknown  bool   `json:"ask_if_unknown,omitempty"`
+	ReturnDirect  bool   `json:"return_direct,omitempty"`
 	// OnDemand marks a tool that only some requests offer.
 	OnDemand bool `json:"on_demand,omitempty"`
 }

@@ -69,3 +69,7 @@ func TestAuditReportsWhatTheToolsFound(t *testing.T) {
 	assert.Regexp(t, "(?s)== /AUDIT.md ==.*Text run as code, at /shop/payments.py:2: `total = eval", out)
 	assert.NotContains(t, out, "TLS certificate")
 }
+
+func TestSealed(t *testing.T) {
+	assert.Regexp(t, `orders\." was admitted: A scripted hello.\n.*any order\." was refused: .*not registered`, run(t, "sealed"))
+}

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/deepstep-go/deepstep/definition"
-	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/version"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/storage"
@@ -138,10 +137,16 @@ func (d *describer) tools(p *plan, tools []*tool.Tool, userCode bool) (described
 }
 
 func describeTool(spec model.ToolSpec, t *tool.Tool, userCode bool) definition.Tool {
-	return definition.Tool{
+	c := t.Contract()
+	described := definition.Tool{
 		Name: spec.Name, Description: spec.Description, Parameters: spec.Parameters, UserCode: userCode,
-		ReturnDirect: t.ReturnsDirect(),
+		Version: c.Version, ReadOnly: c.ReadOnly, Idempotent: c.Idempotent, AtMostOnce: c.AtMostOnce,
+		Postcondition: c.Postcondition, AskIfUnknown: c.AskIfUnknown, ReturnDirect: t.ReturnsDirect(),
 	}
+	if c.Deadline > 0 {
+		described.Deadline = c.Deadline.String()
+	}
+	return described
 }
 
 // withOnDemand marks the tools that middleware hides at times, and adds those that it brings.
@@ -194,9 +199,6 @@ func (p *plan) settings() map[string]any {
 		if n != 0 {
 			settings[name] = n
 		}
-	}
-	if p.where == "" {
-		settings["recursion_limit"] = cmp.Or(p.graph.RecursionLimit, graph.DefaultRecursionLimit)
 	}
 	return settings
 }

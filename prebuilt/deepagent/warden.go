@@ -82,6 +82,9 @@ func (w *warden) GuardToolCall(ctx context.Context, call react.ToolCall, next re
 	if err := w.checkTool(spec); err != nil {
 		return model.Message{}, err
 	}
+	if version := call.Tool.Contract().Version; version != listed.Version {
+		return model.Message{}, outside("it lists version %q of the tool %q, not %q", listed.Version, spec.Name, version)
+	}
 	return next(ctx, call)
 }
 
