@@ -67,7 +67,7 @@ func (b *Blueprint) fill(ctx context.Context, c *config, own OwnFiles) (err erro
 		Skills:       union(c.Skills, s.Skills),
 		Memory:       union(c.Memory, s.Memory),
 	}
-	b.Config.Graph.Name = AgentName
+	b.Config.Graph.Name, b.Config.Sealed = AgentName, s.Sealed
 	if s.Todos {
 		b.Config.Middleware = []react.Middleware{middleware.TodoList()}
 	}

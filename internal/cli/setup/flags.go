@@ -49,6 +49,7 @@ func (f *Flags) AddAll(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.given.Skills, "skills", nil, "offer the skills in `DIR`, a path among the agent's files such as /skills (repeatable)")
 	set.StringArrayVar(&f.given.Memory, "memory", nil, "put `FILE` in the prompt, a path among the agent's files such as /AGENTS.md (repeatable)")
 	set.BoolVar(&f.given.Todos, "todos", false, "let the agent keep a to-do list")
+	set.BoolVar(&f.given.Sealed, "sealed", false, "hold the agent to the definition that describe shows, and make its skills read-only")
 	set.VarPF(&f.given.Shell, "shell", "", "let the agent run commands in --dir; the `KIND` is confined, unconfined or off").NoOptDefVal = string(Confined)
 }
 
@@ -68,6 +69,9 @@ func (f *Flags) Apply(s Settings) (Settings, error) {
 		if s.RecursionLimit = f.given.RecursionLimit; s.RecursionLimit < 1 {
 			return s, Usagef("--recursion-limit must be at least 1")
 		}
+	}
+	if f.set.Changed("sealed") {
+		s.Sealed = f.given.Sealed
 	}
 	if f.set.Changed("approve") {
 		s.Approve = []string{}

@@ -38,6 +38,7 @@ type Settings struct {
 	Dir            string `json:"dir"`
 	Shell          Shell  `json:"shell"`
 	Todos          bool   `json:"todos"`
+	Sealed         bool   `json:"sealed"`
 	RecursionLimit int    `json:"recursion_limit"`
 	// These three come from flags, and add to the lists of the config file.
 	Approve []string `json:"approve"`
@@ -91,6 +92,9 @@ func (s Settings) String() string {
 	text += ", files in " + s.place()
 	if s.Shell != NoShell {
 		text += ", " + string(s.Shell) + " shell"
+	}
+	if s.Sealed {
+		text += ", sealed"
 	}
 	if s.Config != "" {
 		text += ", config " + s.Config
