@@ -1,7 +1,7 @@
 // Package observe lets a tracer watch a run from its context, so that the engine
 // need not import one.
 //
-// An Observer may also have the methods that model.Chat and package react look for,
+// An Observer may also have the methods that model.Chat and packages tool and react look for,
 // whose types this package must not know.
 package observe
 
@@ -59,10 +59,8 @@ type (
 	purposeKey  struct{}
 )
 
-// With returns a context whose work o observes.
-func With(ctx context.Context, o Observer) context.Context {
-	return context.WithValue(ctx, observerKey{}, o)
-}
+// Without returns a context whose work nobody observes.
+func Without(ctx context.Context) context.Context { return context.WithValue(ctx, observerKey{}, nil) }
 
 // From returns ctx's observer, or nil.
 func From(ctx context.Context) Observer {
