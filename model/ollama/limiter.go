@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/deepstep-go/deepstep/internal/ollamahost"
 )
 
 // Limiter caps the requests that are at a server at once, for all the models and
@@ -50,7 +52,7 @@ func (l *Limiter) size() (int, error) {
 	if l.PerServer < 0 {
 		return 0, fmt.Errorf("Limiter.PerServer is %d; it must not be negative", l.PerServer)
 	}
-	text := strings.Trim(os.Getenv("OLLAMA_NUM_PARALLEL"), envPadding)
+	text := strings.Trim(os.Getenv("OLLAMA_NUM_PARALLEL"), ollamahost.Padding)
 	if l.PerServer > 0 || text == "" {
 		return cmp.Or(l.PerServer, 1), nil
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ollama/ollama/api"
 
+	"github.com/deepstep-go/deepstep/internal/ollamahost"
 	"github.com/deepstep-go/deepstep/model/internal/wire"
 )
 
@@ -41,7 +42,7 @@ func newRemote(name string, cfg Config) (*remote, error) {
 	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
-	base, err := parseHost(cfg.Host)
+	base, err := ollamahost.Parse(cfg.Host)
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,6 @@
-package ollama
+// Package ollamahost finds an Ollama server, for the provider and for the commands
+// that look after one.
+package ollamahost
 
 import (
 	"cmp"
@@ -11,18 +13,18 @@ import (
 	"strings"
 )
 
-// envPadding is what the ollama command trims from a variable's value.
-const envPadding = " \t\r\n\"'"
+// Padding is what the ollama command trims from a variable's value.
+const Padding = " \t\r\n\"'"
 
 // errBadHost does not quote the address, which may hold a password.
 var errBadHost = errors.New("the address in OLLAMA_HOST or Config.Host is not valid; " +
 	"write [http[s]://][USER:PASSWORD@]HOST[:PORT][/PATH], with the password percent-encoded")
 
-// parseHost reads an address as the ollama command reads OLLAMA_HOST, except
-// that it keeps credentials, and refuses a bad address rather than fall back to
-// the default.
-func parseHost(address string) (*url.URL, error) {
-	address = strings.Trim(cmp.Or(address, os.Getenv("OLLAMA_HOST")), envPadding)
+// Parse reads an address, or OLLAMA_HOST if that is empty, as the ollama command
+// does, except that it keeps credentials, and refuses a bad address rather than
+// fall back to the default.
+func Parse(address string) (*url.URL, error) {
+	address = strings.Trim(cmp.Or(address, os.Getenv("OLLAMA_HOST")), Padding)
 	if ip, err := netip.ParseAddr(address); err == nil && ip.Is6() {
 		address = "[" + address + "]"
 	}
