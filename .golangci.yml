@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [ollama]
+  build-tags: [ollama, integration]
 
 linters:
   default: standard

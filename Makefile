@@ -1,22 +1,34 @@
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI := $(CURDIR)/.cache/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 
-.PHONY: help build demo test test-ollama lint compat bench
+# Recipes read these from the environment, so that neither make nor the shell takes a
+# value for code. MODEL_SPEC is PROVIDER:NAME, where a bare name is Ollama's.
+override MODEL := $(value MODEL)
+PROVIDERS := ollama ollabridge openai anthropic openrouter gateway
+MODEL_SPEC := $(if $(MODEL),$(if $(filter $(addsuffix :%,$(PROVIDERS)),$(MODEL)),,ollama:)$(MODEL))
+export MODEL MODEL_SPEC
+
+.PHONY: help build demo test test-ollama test-integration lint compat bench eval
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Write bin/deepstep
 	go build -o bin/deepstep ./cmd/deepstep
 
-demo: ## Audit a small project, pause, and resume in a second process [MODEL=ollama:NAME]
-	@go run ./examples/audit $(if $(MODEL),-model '$(MODEL)')
+demo: ## Audit a small project, pause, and resume in a second process [MODEL=NAME]
+	@go run ./examples/audit -model "$$MODEL_SPEC"
 
 test: ## Run the tests, which need no service
 	go test -race ./...
 
 test-ollama: ## Test the Ollama adapter against a real server, started on loopback
 	scripts/test-ollama.sh
+
+test-integration: ## Test against bubblewrap, BusyBox, a real MCP server and OllaBridge (needs Python 3 and Node.js)
+	go test -tags integration ./prebuilt/deepagent/backend/shell ./prebuilt/deepagent/backend/remote
+	scripts/test-mcp.sh
+	scripts/test-ollabridge.sh
 
 lint: $(GOLANGCI) ## Run the linters and type checkers (needs Python 3 and Node.js)
 	$(GOLANGCI) run ./...
@@ -30,6 +42,11 @@ compat: ## Compare with Python LangGraph and Deep Agents [CASES=2000 random grap
 bench: ## Measure beside the peers, and fail on a missed target [QUICK=1]
 	cd bench && go run . $(if $(QUICK),-quick)
 
+eval: ## Give twenty agent tasks to a real model, in four harnesses: MODEL=NAME [FLAGS=-h]
+	@eval/run.sh "$$MODEL_SPEC" $(FLAGS)
+
 # Installed apart, so that its requirements stay out of go.mod.
 $(GOLANGCI):
 	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+
+include examples/lab/lab.mk

@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -99,24 +98,6 @@ func TestConforms(t *testing.T) {
 		root := filepath.Join(t.TempDir(), "it's a [root]")
 		require.NoError(t, os.Mkdir(root, 0o777))
 		b, _ := connect(t, root, shell.Config{})
-		return b
-	})
-}
-
-func TestConformsWithOnlyBusyBox(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("BusyBox is for Linux")
-	}
-	t.Parallel()
-	busybox, err := exec.LookPath("busybox")
-	require.NoError(t, err, "install the package busybox")
-	bin := t.TempDir()
-	for tool := range strings.FieldsSeq("cat md5sum cp find gzip head mkdir mv readlink rm stat tar chmod ln sleep touch") {
-		require.NoError(t, os.Symlink(busybox, filepath.Join(bin, tool)))
-	}
-	backendtest.Run(t, func(t *testing.T) backend.Backend {
-		b, sandbox := connect(t, t.TempDir(), shell.Config{Env: []string{"PATH=" + bin}})
-		sandbox.busybox = busybox
 		return b
 	})
 }
