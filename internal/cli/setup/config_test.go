@@ -61,7 +61,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestMistakesNameTheirLine(t *testing.T) {
 	const sub, server = "subagents:\n- name: a\n  description: b\n", "mcp_servers:\n- name: a\n"
 	for text, want := range map[string]string{
-		"prompt: a\npermisions: []":                      `line 2: unknown key "permisions": use prompt, model,`,
+		"prompt: a\nprivileges: []":                      `line 2: unknown key "privileges": use prompt, model,`,
 		sub + "  promt: c":                               `line 4: unknown key "promt"`,
 		sub + "  memory: /a":                             `line 4: unknown key "memory"`,
 		server + "  comand: b":                           `line 3: unknown key "comand"`,
