@@ -33,7 +33,9 @@ func Main(args []string) int {
 
 	root := newRoot()
 	root.SetArgs(args)
-	cmd, err := root.ExecuteContextC(ctx)
+	ctx, flush := traced(ctx, root)
+	defer flush()
+	cmd, err := root.ExecuteContextC(recorded(ctx, root))
 	_, ran := errors.AsType[failure](err)
 	_, misused := errors.AsType[setup.UsageError](err)
 	switch {
@@ -60,13 +62,14 @@ any later process can resume.
 Exit codes: 0 finished, 1 failed or stopped, 2 wrong usage, 3 paused for approval.`,
 		Example: `  deepstep run --dir . --approve write_file,edit_file,delete "Summarize this project in /SUMMARY.md"
   deepstep resume ID --decision approve
+  deepstep chat --dir . --todos --approve write_file,edit_file,delete
   deepstep threads list`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	db := &database{}
 	db.addFlags(root.PersistentFlags())
-	root.AddCommand(newRun(db), newResume(db), newThreads(db))
+	root.AddCommand(newRun(db), newChat(db), newResume(db), newThreads(db), newDescribe(db), newDoctor(db), newPull())
 	return root
 }
 
