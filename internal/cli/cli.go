@@ -35,7 +35,7 @@ func Main(args []string) int {
 	root.SetArgs(args)
 	ctx, flush := traced(ctx, root)
 	defer flush()
-	cmd, err := root.ExecuteContextC(recorded(ctx, root))
+	cmd, err := root.ExecuteContextC(ctx)
 	_, ran := errors.AsType[failure](err)
 	_, misused := errors.AsType[setup.UsageError](err)
 	switch {
