@@ -19,4 +19,4 @@ if ! command -v ollama >/dev/null; then
 	PATH=$prefix/bin:$PATH
 fi
 
-exec go test -tags ollama -run '^TestRealServer' -count 1 -timeout 5m ./model/ollama ./model/provider ./internal/doctor "$@"
+exec go test -tags ollama -run '^TestRealServer' -count 1 -timeout 5m ./model/ollama ./model/provider ./internal/doctor ./examples/lab "$@"
