@@ -132,16 +132,25 @@ type threadCipher struct {
 }
 
 func (e *encrypted) cipherFor(thread string) (threadCipher, error) {
-	key, err := hkdf.Expand(sha256.New, e.key, "deepstep thread "+thread, KeySize)
+	aead, err := e.derive("deepstep thread " + thread)
+	return threadCipher{aead: aead, thread: thread, keyID: e.keyID}, err
+}
+
+// ServerCipher lets the server encrypt what it keeps beside the threads.
+func (e *encrypted) ServerCipher(label string) (cipher.AEAD, error) {
+	return e.derive("deepstep server " + label)
+}
+
+func (e *encrypted) derive(info string) (cipher.AEAD, error) {
+	key, err := hkdf.Expand(sha256.New, e.key, info, KeySize)
 	if err != nil {
-		return threadCipher{}, err
+		return nil, err
 	}
 	block, err := aes.NewCipher(key)
 	if err != nil {
-		return threadCipher{}, err
+		return nil, err
 	}
-	aead, err := cipher.NewGCMWithRandomNonce(block)
-	return threadCipher{aead: aead, thread: thread, keyID: e.keyID}, err
+	return cipher.NewGCMWithRandomNonce(block)
 }
 
 // place is the data that a record is authenticated with.

@@ -88,6 +88,9 @@ func (t *viewType) new() view {
 
 // viewOf returns the fields of S that values has channels for.
 func viewOf[S any](p *program, values channel.Values) S {
+	if none, ok := any(struct{}{}).(S); ok {
+		return none // as for an Untyped, whose program has a view of another type
+	}
 	v := p.view.new()
 	for def, cell := range values.All {
 		for i, field := range p.view.fields {

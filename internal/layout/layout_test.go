@@ -20,7 +20,7 @@ const (
 )
 
 // layers lists the public packages from the bottom up.
-var layers = []string{"state", "stream", "checkpoint", "store", "model", "reducers", "graph", "tool", "prebuilt/react", "prebuilt/deepagent"}
+var layers = []string{"state", "stream", "checkpoint", "store", "model", "reducers", "graph", "tool", "prebuilt/react", "prebuilt/deepagent", "telemetry", "server"}
 
 func layerOf(path string) int {
 	return slices.IndexFunc(layers, func(layer string) bool { return strings.HasPrefix(path+"/", module+layer+"/") })
@@ -56,6 +56,27 @@ func TestEngineLinksNoModelDatabaseOrServer(t *testing.T) {
 	require.NotEmpty(t, deps)
 	for _, dep := range deps {
 		assert.NotRegexp(t, `sqlite|ollama|^database/|^net/http|^runtime/cgo|deepstep/model`, dep)
+	}
+}
+
+func TestServerLinksNoDatabase(t *testing.T) {
+	deps := dependencies(t, "./server")[module+"server"]
+	require.NotEmpty(t, deps)
+	for _, dep := range deps {
+		assert.NotRegexp(t, `sqlite|pgx|temporal|ollama`, dep)
+	}
+}
+
+func TestOnlyTelemetryLinksOpenTelemetry(t *testing.T) {
+	for path, deps := range dependencies(t, "./...") {
+		if strings.HasPrefix(path, module+"telemetry") || slices.Contains(deps, module+"telemetry") {
+			continue
+		}
+		banned := `go\.opentelemetry\.io/`
+		if path == module+"model/anthropic" || slices.Contains(deps, module+"model/anthropic") {
+			banned += `otel/(sdk|exporters)` // Anthropic's own SDK uses the API
+		}
+		assert.Empty(t, regexp.MustCompile(banned+`\S*`).FindString(strings.Join(deps, " ")), path)
 	}
 }
 

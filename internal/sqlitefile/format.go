@@ -62,6 +62,33 @@ var migrations = []string{
 		UNIQUE (path, key)
 	) STRICT;
 	CREATE INDEX items_by_expiry ON items (expires) WHERE expires NOT NULL`,
+
+	// The server's rows, of every kind, and its event log.
+	`CREATE TABLE server_rows (
+		kind     TEXT NOT NULL,
+		id       TEXT NOT NULL,
+		parent   TEXT NOT NULL,
+		owner    TEXT NOT NULL,
+		status   TEXT NOT NULL,
+		hidden   INTEGER NOT NULL,
+		rank     INTEGER NOT NULL,
+		created  INTEGER NOT NULL,
+		updated  INTEGER NOT NULL,
+		due      INTEGER,
+		metadata BLOB NOT NULL,
+		data     BLOB,
+		UNIQUE (kind, id)
+	) STRICT;
+	CREATE INDEX server_rows_by_parent ON server_rows (kind, parent, rank) WHERE parent != '';
+	CREATE INDEX server_rows_by_owner ON server_rows (kind, owner, created) WHERE owner != '';
+	CREATE INDEX server_rows_by_status ON server_rows (kind, status, created);
+	CREATE INDEX server_rows_by_due ON server_rows (kind, due) WHERE due NOT NULL;
+	CREATE TABLE server_events (
+		thread TEXT NOT NULL,
+		last   INTEGER NOT NULL,
+		data   BLOB NOT NULL,
+		UNIQUE (thread, last)
+	) STRICT`,
 }
 
 // format returns the file's format, which is 0 for a blank file. It fails if

@@ -85,7 +85,7 @@ func TestMigratesAFileFromBeforeTheStore(t *testing.T) {
 	db := open(t, path)
 	addThread(t, db)
 	require.NoError(t, db.Close())
-	_, err := openRaw(t, path).ExecContext(t.Context(), "DROP TABLE items; PRAGMA user_version = 1")
+	_, err := openRaw(t, path).ExecContext(t.Context(), "DROP TABLE items; DROP TABLE server_rows; DROP TABLE server_events; PRAGMA user_version = 1")
 	require.NoError(t, err)
 
 	db = open(t, path)

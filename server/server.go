@@ -1,0 +1,184 @@
+// Package server serves graphs over HTTP, in the protocol that LangGraph's clients
+// speak. A run that it has accepted survives the process, and a client that loses its
+// stream reconnects without gaps or repeats.
+//
+// Serve does everything. To mount a Server in a program's own mux instead, call Start
+// before the first request and Shutdown at the end.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/server/internal/api"
+	"github.com/deepstep-go/deepstep/server/internal/eventlog"
+	"github.com/deepstep-go/deepstep/server/internal/queue"
+	"github.com/deepstep-go/deepstep/server/internal/runner"
+	"github.com/deepstep-go/deepstep/server/internal/tables"
+	"github.com/deepstep-go/deepstep/server/internal/web"
+)
+
+// Server is an http.Handler. It is started once and shut down once.
+type Server struct {
+	service *api.Service
+	router  *web.Router
+	limits  Limits
+	// stop ends the streams and the background work.
+	stop       context.CancelFunc
+	background sync.WaitGroup
+
+	mu      sync.Mutex // held while starting or shutting down
+	started atomic.Bool
+}
+
+// New builds a server. The error names every problem found.
+func New(config Config) (*Server, error) {
+	graphs, graphsErr := config.bind()
+	guard, guardErr := config.guard()
+	if err := errors.Join(graphsErr, guardErr, config.Limits.complete()); err != nil {
+		return nil, fmt.Errorf("the server is not valid:\n%w", err)
+	}
+	limits, logger := config.Limits, cmp.Or(config.Logger, slog.Default())
+	q := &queue.Queue{Tables: tables.Seal(config.Tables, config.Checkpointer), Retention: limits.Retention, MaxQueued: limits.PerThread}
+	r := &runner.Runner{Graphs: graphs, Saver: config.Checkpointer, Queue: q, Options: config.options, Logger: logger}
+	r.Log = &eventlog.Log{Queue: q, Base: r.Base}
+	s := &Server{
+		service: &api.Service{Graphs: graphs, Saver: config.Checkpointer, Queue: q, Log: r.Log, Runner: r, Logger: logger, MaxPending: limits.Waiting},
+		router:  &web.Router{Guard: guard, MaxBody: int64(limits.Body), MaxStreams: limits.Streams, Logger: logger, Explain: api.Explain},
+		limits:  limits,
+	}
+	s.router.Stopped, s.stop = context.WithCancel(context.Background())
+	s.router.Mount(s.service.Routes())
+	return s, nil
+}
+
+func (c *Config) options(info runner.Info) (options []graph.Option, err error) {
+	if c.RunOptions != nil {
+		options, err = c.RunOptions(Run(info))
+	}
+	return append([]graph.Option{graph.RunContext(Run(info))}, options...), err
+}
+
+// ServeHTTP answers a request. Before Start, the answer is 503.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !s.started.Load() {
+		http.Error(w, "the server has not started: call its Start", http.StatusServiceUnavailable)
+		return
+	}
+	s.router.ServeHTTP(w, r)
+}
+
+// Start continues the runs that an earlier process left, and lets requests in. Runs see
+// ctx's values, such as a tracer, and are not cancelled with it.
+func (s *Server) Start(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.service.Executor != nil || s.service.Draining.Load() {
+		return errors.New("the server has been started or shut down already: make a new one")
+	}
+	// A wrong key shows here, rather than in every request.
+	if _, err := s.service.Queue.Tables.List(ctx, tables.Query{Kind: queue.KindThread, Hidden: true, Order: tables.ByID, Limit: 1}); err != nil {
+		return fmt.Errorf("start the server: %w", err)
+	}
+	s.service.Executor = runner.Local(ctx, s.service.Runner, s.limits.Running)
+	if err := s.service.Recover(ctx); err != nil {
+		return errors.Join(fmt.Errorf("start the server: %w", err), s.service.Executor.Drain(ctx))
+	}
+	s.every(queue.Poll, s.service.Sweep)
+	// Another process on the same database may die with runs unfinished.
+	s.every(30*time.Second, s.service.Recover)
+	s.started.Store(true)
+	return nil
+}
+
+// every does background work until the server stops.
+func (s *Server) every(period time.Duration, work func(context.Context) error) {
+	ctx := s.router.Stopped
+	s.background.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(period):
+			}
+			if err := work(ctx); err != nil && ctx.Err() == nil {
+				s.service.Logger.Error("the server's upkeep failed", "error", err)
+			}
+		}
+	})
+}
+
+// Shutdown refuses new runs, and waits for those under way. When ctx ends it stops them
+// instead. They continue at the next start, as do those that were waiting. Then it ends
+// the streams that are still open. It closes no database.
+func (s *Server) Shutdown(ctx context.Context) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.service.Draining.Store(true); s.service.Executor != nil {
+		err = s.service.Executor.Drain(ctx)
+	}
+	s.stop()
+	s.background.Wait()
+	return err
+}
+
+// Listen opens a TCP address, such as "localhost:2024". It refuses one that other
+// machines can reach, unless the server has a key or an authenticator.
+func (s *Server) Listen(address string) (net.Listener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("the address %q is not valid (%w): give a host and a port, such as localhost:2024", address, err)
+	}
+	if err := s.checkAddress(resolved); err != nil {
+		return nil, err
+	}
+	return net.Listen("tcp", resolved.String())
+}
+
+func (s *Server) checkAddress(address net.Addr) error {
+	if tcp, ok := address.(*net.TCPAddr); ok && !tcp.IP.IsLoopback() && s.router.Guard.Open() {
+		return fmt.Errorf("other machines could reach %s, and the server admits anybody: listen on localhost, or set DEEPSTEP_API_KEY", address)
+	}
+	return nil
+}
+
+// Serve starts the server and answers on listener until ctx ends. Then it shuts down,
+// giving runs Limits.Drain to finish, and closes the listener.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	defer listener.Close()
+	if err := s.checkAddress(listener.Addr()); err != nil {
+		return err
+	}
+	if err := s.Start(ctx); err != nil {
+		return err
+	}
+	front := &http.Server{
+		Handler: s, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(s.service.Logger.Handler(), slog.LevelError),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- front.Serve(listener) }()
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.limits.Drain)
+	defer cancel()
+	err = errors.Join(err, s.Shutdown(draining))
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	if front.Shutdown(closing) != nil {
+		_ = front.Close() // only clients that have stopped reading are left
+	}
+	return err
+}
