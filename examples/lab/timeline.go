@@ -108,7 +108,7 @@ func (t *timeline) showMessage(event stream.Event, m model.Message) {
 			t.line(event, "says: %s", m.Text())
 		}
 		if m.Stop == model.StopLength {
-			t.line(event, "! the reply was cut short: the window is full")
+			t.line(event, "! the reply was cut short: it reached the length limit")
 		}
 		for _, call := range m.ToolCalls {
 			if call.Name == "task" {
