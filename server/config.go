@@ -18,6 +18,7 @@ import (
 	"github.com/deepstep-go/deepstep/server/internal/tables"
 	"github.com/deepstep-go/deepstep/server/internal/web"
 	"github.com/deepstep-go/deepstep/server/internal/wire"
+	"github.com/deepstep-go/deepstep/store"
 )
 
 // Config describes a server. Only Graphs is required.
@@ -31,6 +32,9 @@ type Config struct {
 	// Tables holds the queue of runs and their events. It is required unless the threads
 	// are in memory too.
 	Tables Tables
+	// Store is what the store's routes serve. The default is the one that the graphs were
+	// compiled with, if they have the same.
+	Store *store.Store
 	// RunOptions returns more options for a run, such as a graph.RunContext made from its
 	// Context. It is called when the run is asked for, where an error refuses it, and
 	// again each time that it starts.

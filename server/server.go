@@ -56,6 +56,7 @@ func New(config Config) (*Server, error) {
 		router:  &web.Router{Guard: guard, MaxBody: int64(limits.Body), MaxStreams: limits.Streams, Logger: logger, Explain: api.Explain},
 		limits:  limits,
 	}
+	s.service.Store, s.service.Since = cmp.Or(config.Store, sharedStore(graphs)), time.Now().UTC()
 	s.router.Stopped, s.stop = context.WithCancel(context.Background())
 	s.router.Mount(s.service.Routes())
 	return s, nil
@@ -94,6 +95,7 @@ func (s *Server) Start(ctx context.Context) error {
 		return errors.Join(fmt.Errorf("start the server: %w", err), s.service.Executor.Drain(ctx))
 	}
 	s.every(queue.Poll, s.service.Sweep)
+	s.every(queue.Poll, s.service.FireCrons)
 	// Another process on the same database may die with runs unfinished.
 	s.every(30*time.Second, s.service.Recover)
 	s.started.Store(true)

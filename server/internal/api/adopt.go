@@ -22,7 +22,7 @@ func (s *Service) adopt(ctx context.Context, id string) error {
 	} else if err != nil {
 		return err
 	}
-	return s.follow(ctx, saved)
+	return s.keepUp(ctx, saved)
 }
 
 // adoptAll follows the threads that have changed since it last ran.
@@ -41,15 +41,15 @@ func (s *Service) adoptAll(ctx context.Context) error {
 				s.adopted = began
 				return nil
 			}
-			if err := s.follow(ctx, page[i]); err != nil {
+			if err := s.keepUp(ctx, page[i]); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-// follow gives a saved thread a row, or the status that another program has left it in.
-func (s *Service) follow(ctx context.Context, saved checkpoint.Thread) error {
+// keepUp gives a saved thread a row, or the status that another program has left it in.
+func (s *Service) keepUp(ctx context.Context, saved checkpoint.Thread) error {
 	rest := queue.Idle
 	if saved.Status == checkpoint.Interrupted || saved.Status == checkpoint.Failed {
 		rest = string(saved.Status)

@@ -13,6 +13,10 @@ func (s *Service) Routes() []web.Route {
 		s.threadRoutes(),
 		s.stateRoutes(),
 		s.runRoutes(),
+		s.threadStreamRoutes(),
+		s.assistantRoutes(),
+		s.storeRoutes(),
+		s.cronRoutes(),
 	)
 }
 

@@ -2,12 +2,9 @@
 package api
 
 import (
-	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"net/http"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +15,7 @@ import (
 	"github.com/deepstep-go/deepstep/server/internal/queue"
 	"github.com/deepstep-go/deepstep/server/internal/runner"
 	"github.com/deepstep-go/deepstep/server/internal/web"
+	"github.com/deepstep-go/deepstep/store"
 )
 
 // Service is what the routes work with.
@@ -30,6 +28,10 @@ type Service struct {
 	// Executor is set before the first request is let in.
 	Executor runner.Executor
 	Logger   *slog.Logger
+	// Store is nil if the server has none.
+	Store *store.Store
+	// Since is when the server was built.
+	Since time.Time
 	// MaxPending is the most runs that wait, on all threads together.
 	MaxPending int
 	// Draining is set once no more runs are accepted.
@@ -41,17 +43,6 @@ type Service struct {
 }
 
 type object = map[string]any
-
-// Assistant is what a run's assistant_id stands for.
-type Assistant struct{ ID, Graph string }
-
-// Assistant resolves an assistant_id for the given owner.
-func (s *Service) Assistant(_ context.Context, _, id string) (Assistant, error) {
-	if _, ok := s.Graphs[id]; !ok {
-		return Assistant{}, web.Errorf(http.StatusNotFound, "there is no assistant %.100q: use one of %q", id, slices.Sorted(maps.Keys(s.Graphs)))
-	}
-	return Assistant{ID: id, Graph: id}, nil
-}
 
 // Explain gives a status to the engine's errors that a client can act on.
 func Explain(err error) error {

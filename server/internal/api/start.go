@@ -123,6 +123,7 @@ func (s *Service) PrepareRun(ctx context.Context, caller Caller, thread string, 
 	if err != nil {
 		return sub, err
 	}
+	assistant.Body.apply(&body)
 	sub.Owner = caller.Owner
 	sub.Run.ID, sub.Run.Parent, sub.Run.Owner, sub.Run.Metadata = NewID(), cmp.Or(thread, NewID()), caller.Owner, body.Metadata
 	if thread == "" || body.IfNotExists == "create" {
@@ -141,7 +142,7 @@ func (s *Service) PrepareRun(ctx context.Context, caller Caller, thread string, 
 		}
 	}
 	sub.Run.Body = queue.RunBody{
-		Assistant: assistant.ID, Graph: assistant.Graph, Strategy: cmp.Or(body.MultitaskStrategy, queue.Enqueue),
+		Assistant: assistant.ID, Graph: assistant.Body.Graph, Strategy: cmp.Or(body.MultitaskStrategy, queue.Enqueue),
 		Modes: body.StreamMode, Subgraphs: body.StreamSubgraphs,
 	}
 	if body.AfterSeconds > 0 {

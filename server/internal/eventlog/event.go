@@ -101,6 +101,8 @@ type Start struct {
 	Name    string `json:"name,omitempty"`
 	// Again is true if an earlier attempt was cut off.
 	Again bool `json:"again,omitempty"`
+	// Answers is the run's.
+	Answers []string `json:"answers,omitempty"`
 	// Base, if set, is the checkpoint whose values the first Changes apply to.
 	Base state.Ref `json:"base,omitzero"`
 }
@@ -142,6 +144,8 @@ type Tool struct {
 	CallID string          `json:"id"`
 	Name   string          `json:"name"`
 	Input  json.RawMessage `json:"input,omitempty"`
+	// Task is the id of the task that makes the call.
+	Task string `json:"task,omitempty"`
 	// Output is the result, as a wire.Message. Error is the text of one that failed.
 	Output json.RawMessage `json:"output,omitempty"`
 	Error  string          `json:"error,omitempty"`

@@ -16,6 +16,7 @@ import (
 const (
 	KindThread = "thread"
 	KindRun    = "run"
+	KindCron   = "cron"
 	// A request is apart from its run since it is large, may hold secrets, and is
 	// deleted when the run ends.
 	kindRequest = "request"

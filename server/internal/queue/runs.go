@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -44,6 +45,8 @@ type RunBody struct {
 	// Modes and Subgraphs are what a stream of the run shows unless told otherwise.
 	Modes     []string `json:"modes,omitempty"`
 	Subgraphs bool     `json:"subgraphs,omitempty"`
+	// Answers lists the interrupts that the run answers, where the request names them.
+	Answers []string `json:"answers,omitempty"`
 	// NotBefore delays the run, and so those behind it.
 	NotBefore time.Time `json:"not_before,omitzero"`
 
@@ -95,10 +98,16 @@ type Submission struct {
 	Create *Thread
 }
 
+// ErrSubmitted reports a run whose id has been accepted before.
+var ErrSubmitted = errors.New("the run exists")
+
 // Submit accepts a run. It also returns the earlier runs that must now be stopped.
 func (q *Queue) Submit(ctx context.Context, s Submission) (run Run, stop []Run, err error) {
 	err = q.change(ctx, s.Run.Parent, func(tx tables.Tx) error {
 		run, stop = s.Run, nil
+		if _, err := tx.Get(KindRun, run.ID); !Missing(err) {
+			return cmp.Or(err, ErrSubmitted)
+		}
 		thread, err := s.thread(tx)
 		if err != nil {
 			return err

@@ -105,7 +105,7 @@ func Occupied(id string) error {
 	return web.Conflict("thread %.100q is busy: wait for its runs to end, or cancel them", id)
 }
 
-// DeleteThread removes a thread that is not busy, with its runs and events.
+// DeleteThread removes a thread that is not busy, with its runs, crons and events.
 func (q *Queue) DeleteThread(ctx context.Context, id string) error {
 	return q.change(ctx, id, func(tx tables.Tx) error {
 		if thread, err := getThread(tx, "", id); err != nil {
@@ -113,7 +113,7 @@ func (q *Queue) DeleteThread(ctx context.Context, id string) error {
 		} else if thread.Status == Busy {
 			return Occupied(id)
 		}
-		return errors.Join(tx.Delete(KindThread, id), tx.DeleteChildren(KindRun, id), tx.Trim(id, math.MaxInt64))
+		return errors.Join(tx.Delete(KindThread, id), tx.DeleteChildren(KindRun, id), tx.DeleteChildren(KindCron, id), tx.Trim(id, math.MaxInt64))
 	})
 }
 

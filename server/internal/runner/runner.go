@@ -127,7 +127,7 @@ func (a *attempt) execute(ctx context.Context) error {
 // open logs the start of the attempt, and finds out what earlier ones did.
 func (a *attempt) open(ctx context.Context) error {
 	body := a.Run.Body
-	start := eventlog.Start{Run: a.Run.ID, Assistant: body.Assistant, GraphID: body.Graph, Again: a.again()}
+	start := eventlog.Start{Run: a.Run.ID, Assistant: body.Assistant, GraphID: body.Graph, Again: a.again(), Answers: body.Answers}
 	var base state.Values
 	if g, ok := a.Graphs[body.Graph]; ok {
 		if start.Name = g.Name(); !a.again() {

@@ -94,7 +94,7 @@ func (w *toolWatcher) ObserveTool(ctx context.Context, call react.ToolCall, next
 func (r *recorder) tool(task graph.TaskInfo, kind eventlog.Kind, tool eventlog.Tool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.graphs[task.Namespace.String()] != nil {
+	if tool.Task = task.ID; r.graphs[task.Namespace.String()] != nil {
 		// A failure of the log stops the run at its next event.
 		_ = r.log(stream.Event{Namespace: task.Namespace, Node: task.Node, Step: task.Step}, kind, tool, nil)
 	}
