@@ -149,6 +149,16 @@ func TestATaskThatFailsBeforeItsQuestionRefusesTheResume(t *testing.T) {
 	require.Equal(t, "a=1 b=2", th.finish(both...))
 }
 
+func TestAnAnswerThatNobodyAsksForAnyMoreIsRefused(t *testing.T) {
+	child := func() *builder { return build(t).only(once(asks("q"), returns(say("unasked")))) }
+	for _, b := range []*builder{child(), build(t).around(child().compile())} {
+		th := b.thread()
+		th.invoke(none)
+		require.ErrorContains(t, asError[*graph.AnswerError](t, th.refuses(graph.Answer("1"))), "no longer asks")
+		require.Equal(t, "unasked", th.finish())
+	}
+}
+
 func TestAnAcceptedAnswerOutlivesALaterFailure(t *testing.T) {
 	then := flaky(1, returns(none))
 	child := build(t).only(func(ctx context.Context, s S) (graph.Command, error) {

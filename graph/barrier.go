@@ -2,6 +2,7 @@ package graph
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -108,11 +109,16 @@ func (h *holder) wait() {
 }
 
 // leave counts in a task that has ended, and reports whether that was a rehearsal
-// to be followed by the real run. If the task failed before it could check its
-// answers, the resume is refused.
+// to be followed by the real run. If the task failed or finished before it could check
+// its answers, the resume is refused.
 func (h *holder) leave(t *task) (again bool) {
 	g, paused := h.barrier.run.thread.gate, errors.Is(t.err, ErrPaused)
-	if t.err != nil && !h.arrived.Load() && !paused && !errors.Is(t.err, ErrToParent) {
+	switch {
+	case h.arrived.Load() || paused:
+	case t.err == nil || errors.Is(t.err, ErrToParent):
+		// The answer may be a veto of what the next step would do.
+		g.refuse(&AnswerError{Interrupt: h.answered[0], Err: fmt.Errorf("node %q no longer asks this question; resume without an answer to go on regardless", t.node.name)})
+	default:
 		g.refuse(&NodeError{Node: t.node.name, Err: t.err})
 	}
 	g.check(h.answered...)

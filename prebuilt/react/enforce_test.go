@@ -43,6 +43,20 @@ func TestGatedToolPausesHoweverItIsReached(t *testing.T) {
 	}
 }
 
+func TestRejectedCallDoesNotRunOnceItsGateIsLifted(t *testing.T) {
+	var ran at.Log
+	gated := true
+	config := guarded(&ran, at.Text("send", "a"))
+	config.InterruptOn = map[string]react.Approval{"send": {When: func(context.Context, model.ToolCall) bool { return gated }}}
+	agent := at.New(t, config)
+	at.Run(t, agent)
+
+	gated = false
+	_, err := agent.Resume(t.Context(), at.Thread, at.Decide(react.Reject("")))
+	require.ErrorContains(t, err, "no longer asks")
+	assert.Empty(t, ran.Lines())
+}
+
 func TestCallChangedAfterItsApprovalPausesAgain(t *testing.T) {
 	for want, decision := range map[string]react.Decision{
 		`^tool: send changed$`:              react.Approve(),
