@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"context"
+
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/store"
 )
@@ -15,6 +17,8 @@ type Config struct {
 	Name string
 	// Origin is for a package that builds graphs, to find again what it made one from.
 	Origin any
+	// Context, unless nil, derives the context of each run from the caller's.
+	Context func(context.Context) context.Context
 
 	// Checkpointer saves the graph's threads. A subgraph uses its parent's instead.
 	Checkpointer checkpoint.Saver

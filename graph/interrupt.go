@@ -36,13 +36,14 @@ func Interrupt[T any](ctx context.Context, payload any, validators ...func(T) er
 	a.mu.Unlock()
 
 	keeper := a.keeper()
-	if data := keeper.answerTo(id); data != nil {
+	if data := a.run.questioned(ctx, id, payload, keeper.answerTo(id)); data != nil {
 		return decodeAnswer[T](data)
 	}
 	if gate := a.run.thread.gate; gate != nil {
 		if data := gate.offers[id]; data != nil {
 			answer, err = decodeAnswer(data, validators...)
 			if keeper.submit(id, data, err) {
+				a.run.questioned(ctx, id, payload, data)
 				return answer, nil
 			}
 		}

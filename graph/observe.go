@@ -3,6 +3,7 @@ package graph
 import (
 	"context"
 
+	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/state"
 )
@@ -14,7 +15,14 @@ func (p *program) invokeObserved(ctx context.Context, c *call) (outcome, error) 
 		return ok
 	}}
 	if parent := c.caller(ctx); parent != nil {
-		run.Thread = parent.attempt.run.thread.id
+		run.Thread, run.Subgraph = parent.attempt.run.thread.id, true
+	} else if replayer, ok := c.observer.(observe.Replayer); ok {
+		writes, err := replayer.Input(p.defs)
+		if err != nil {
+			return outcome{}, err
+		}
+		p, c.input = new(*p), c.input.And(Update(writes...))
+		p.config.Checkpointer = replayer.Saver().(checkpoint.Saver)
 	}
 	ctx, end := c.observer.BeginRun(ctx, run)
 	ended := observe.Outcome{Err: errExited}
@@ -25,6 +33,30 @@ func (p *program) invokeObserved(ctx context.Context, c *call) (outcome, error) 
 		ended.Err = ErrPaused
 	}
 	return out, err
+}
+
+// holdObserved is hold for a run, to whose commits an observer may add its own record.
+func (p *program) holdObserved(ctx context.Context, c *call, fn func(*thread) (checkpoint.Status, error)) error {
+	return p.hold(ctx, c, func(t *thread) (checkpoint.Status, error) {
+		if c.observer == nil || t.session == nil {
+			return fn(t)
+		}
+		c.observer.Note(ctx, observe.Opened{Input: c.input.writes, Keep: t.session.Record, Metadata: t.session})
+		status, err := fn(t)
+		c.observer.Note(ctx, observe.Closing{Status: string(status), Err: err})
+		return status, err
+	})
+}
+
+// questioned shows the observer, if there is one, an interrupt with its answer or nil.
+// It returns that answer, or the one that a replay gives.
+func (r *run) questioned(ctx context.Context, id string, payload any, answer []byte) []byte {
+	if r.observer == nil {
+		return answer
+	}
+	question := &observe.Question{ID: id, Payload: payload, Answer: answer}
+	r.observer.Note(ctx, question)
+	return question.Answer
 }
 
 // workObserved is work for a run that has an observer.

@@ -94,6 +94,9 @@ func (r *run) clearState() {
 }
 
 func (p *program) invoke(ctx context.Context, c *call) (outcome, error) {
+	if p.config.Context != nil {
+		ctx = p.config.Context(ctx)
+	}
 	if c.observer = observe.From(ctx); c.observer != nil {
 		return p.invokeObserved(ctx, c)
 	}
@@ -120,7 +123,7 @@ func (p *program) invokeGraph(ctx context.Context, c *call) (out outcome, err er
 		return out, err
 	}
 	ctx = c.withContexts(ctx)
-	err = p.hold(ctx, c, func(t *thread) (checkpoint.Status, error) {
+	err = p.holdObserved(ctx, c, func(t *thread) (checkpoint.Status, error) {
 		r, err := p.newRun(t, c)
 		if err != nil {
 			return "", err

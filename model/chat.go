@@ -19,10 +19,23 @@ import (
 // arguments that are a JSON object or marked as malformed. With an error, the
 // reply holds the text that had arrived, marked Incomplete, and no tool calls.
 func Chat(ctx context.Context, m Model, req Request) (Message, error) {
-	if o, ok := observe.From(ctx).(chatObserver); ok {
-		return o.ObserveChat(ctx, m, req, chat)
+	if r, ok := m.(router); ok {
+		return r.RouteChat(ctx, req)
 	}
-	return chat(ctx, m, req)
+	call := chat
+	for _, o := range slices.Backward(observe.All[chatObserver](ctx)) {
+		next := call
+		call = func(ctx context.Context, m Model, req Request) (Message, error) {
+			return o.ObserveChat(ctx, m, req, next)
+		}
+	}
+	return call(ctx, m, req)
+}
+
+// router is a Model that hands each request to another with Chat, so that it is the
+// one that answers which is observed and vetted.
+type router interface {
+	RouteChat(ctx context.Context, req Request) (Message, error)
 }
 
 // chatObserver is an observe.Observer that watches model calls.

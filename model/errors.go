@@ -27,6 +27,10 @@ var (
 	// request may succeed later.
 	ErrBusy = errors.New("the model server is busy")
 
+	// ErrOutOfMemory means that the server could not fit the model in memory. A smaller
+	// model or window may fit.
+	ErrOutOfMemory = errors.New("the model server is out of memory")
+
 	// ErrIncomplete means that the stream ended before the reply did.
 	ErrIncomplete = errors.New("the model's reply ended early")
 

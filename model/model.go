@@ -51,6 +51,9 @@ type Request struct {
 	ToolChoice string
 	// MaxTokens, unless zero, limits the reply.
 	MaxTokens int
+	// Window, unless zero, lets the server hold a window this small for the request,
+	// to save memory. Only Ollama has a window to shrink, and it reloads the model.
+	Window int
 	// Temperature, unless nil, replaces the model's own.
 	Temperature *float64
 	// Format, unless empty, is a JSON Schema that the reply's text must fit.

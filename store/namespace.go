@@ -34,29 +34,29 @@ func describe(namespace []string, key string) string {
 func validateAddress(namespace []string, key string) error {
 	switch {
 	case len(namespace) == 0:
-		return errors.New("the namespace is empty: give it at least one label")
+		return invalid{errors.New("the namespace is empty: give it at least one label")}
 	case namespace[0] == "langgraph":
-		return errors.New(`the first label "langgraph" is reserved: use another`)
+		return invalid{errors.New(`the first label "langgraph" is reserved: use another`)}
 	case key == "" || len(key) > MaxNameSize:
-		return fmt.Errorf("key %.20q has %d bytes: use 1 to %d", key, len(key), MaxNameSize)
+		return invalid{fmt.Errorf("key %.20q has %d bytes: use 1 to %d", key, len(key), MaxNameSize)}
 	case !utf8.ValidString(key) || strings.ContainsRune(key, 0):
-		return fmt.Errorf("key %q is not text: use UTF-8 without NUL", key)
+		return invalid{fmt.Errorf("key %q is not text: use UTF-8 without NUL", key)}
 	}
 	return validateLabels(namespace)
 }
 
 func validateLabels(labels []string) error {
 	if size := len(pathOf(labels)) - len(terminator); size > MaxNameSize {
-		return fmt.Errorf("the namespace has %d bytes: use at most %d", size, MaxNameSize)
+		return invalid{fmt.Errorf("the namespace has %d bytes: use at most %d", size, MaxNameSize)}
 	}
 	for _, label := range labels {
 		switch {
 		case label == "":
-			return fmt.Errorf("namespace %q has an empty label: remove or name it", labels)
+			return invalid{fmt.Errorf("namespace %q has an empty label: remove or name it", labels)}
 		case strings.Contains(label, "."):
-			return fmt.Errorf("label %q holds a dot, which separates labels: split it or replace the dot", label)
+			return invalid{fmt.Errorf("label %q holds a dot, which separates labels: split it or replace the dot", label)}
 		case !utf8.ValidString(label) || strings.ContainsFunc(label, unicode.IsControl):
-			return fmt.Errorf("label %q is not plain text: use UTF-8 without control characters", label)
+			return invalid{fmt.Errorf("label %q is not plain text: use UTF-8 without control characters", label)}
 		}
 	}
 	return nil
@@ -81,7 +81,7 @@ func (s *Store) Namespaces(ctx context.Context, query NamespaceQuery) ([][]strin
 		return nil, err
 	}
 	if min(query.MaxDepth, query.Limit, query.Offset) < 0 {
-		return nil, fmt.Errorf("invalid query: depth %d, limit %d and offset %d must not be negative", query.MaxDepth, query.Limit, query.Offset)
+		return nil, invalid{fmt.Errorf("invalid query: depth %d, limit %d and offset %d must not be negative", query.MaxDepth, query.Limit, query.Offset)}
 	}
 	literal := query.Prefix
 	if i := slices.Index(literal, "*"); i >= 0 {

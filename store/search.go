@@ -38,11 +38,11 @@ func (s *Store) Search(ctx context.Context, query Query) ([]Item, error) {
 		return nil, err
 	}
 	if min(query.Limit, query.Offset) < 0 {
-		return nil, fmt.Errorf("invalid query: limit %d and offset %d must not be negative", query.Limit, query.Offset)
+		return nil, invalid{fmt.Errorf("invalid query: limit %d and offset %d must not be negative", query.Limit, query.Offset)}
 	}
 	filter, err := query.Filter.compile()
 	if err != nil {
-		return nil, fmt.Errorf("invalid filter: %w", err)
+		return nil, invalid{fmt.Errorf("invalid filter: %w", err)}
 	}
 	var target [][]float32
 	if query.Text != "" {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/internal/codec"
 	"github.com/deepstep-go/deepstep/internal/jsonvalue"
+	"github.com/deepstep-go/deepstep/internal/observe"
 )
 
 // Limits of every store.
@@ -69,6 +70,9 @@ func (s *Store) now() time.Time { return s.clock().UTC() }
 // Put stores a JSON object, replacing the whole of any value under the key. The
 // item keeps its creation time.
 func (s *Store) Put(ctx context.Context, namespace []string, key string, value json.RawMessage, opts ...PutOption) error {
+	if observe.Replaying(ctx) {
+		return nil
+	}
 	if err := cmp.Or(ctx.Err(), validateAddress(namespace, key)); err != nil {
 		return err
 	}
@@ -87,15 +91,15 @@ func (s *Store) entryFor(ctx context.Context, value []byte, opts []PutOption) (E
 	}
 	switch {
 	case o.ttl < 0 || o.ttl > maxTTL:
-		return Entry{}, fmt.Errorf("its time to live is %s: use up to 100 years, or zero for no expiry", o.ttl)
+		return Entry{}, invalid{fmt.Errorf("its time to live is %s: use up to 100 years, or zero for no expiry", o.ttl)}
 	case len(value) > MaxValueSize:
-		return Entry{}, fmt.Errorf("its value has %d bytes, over the limit of %d: split it into several items", len(value), MaxValueSize)
+		return Entry{}, invalid{fmt.Errorf("its value has %d bytes, over the limit of %d: split it into several items", len(value), MaxValueSize)}
 	case !utf8.Valid(value):
-		return Entry{}, errors.New("its value is not UTF-8: encode binary data as base64")
+		return Entry{}, invalid{errors.New("its value is not UTF-8: encode binary data as base64")}
 	}
 	object, err := jsonvalue.DecodeObject(value)
 	if err != nil {
-		return Entry{}, fmt.Errorf("its value must be a JSON object, such as a struct or a map: %w", err)
+		return Entry{}, invalid{fmt.Errorf("its value must be a JSON object, such as a struct or a map: %w", err)}
 	}
 	entry := Entry{Value: bytes.Clone(value), TTL: o.ttl}
 	if o.index {
@@ -143,7 +147,7 @@ func (s *Store) deliver(ctx context.Context, hits []hit, now time.Time) ([]Item,
 			Score:     h.score,
 		})
 	}
-	if len(expiring) > 0 {
+	if len(expiring) > 0 && !observe.Replaying(ctx) {
 		if err := s.backend.Renew(ctx, expiring, now); err != nil {
 			return nil, err
 		}
@@ -153,6 +157,9 @@ func (s *Store) deliver(ctx context.Context, hits []hit, now time.Time) ([]Item,
 
 // Delete removes an item. A missing one is no error.
 func (s *Store) Delete(ctx context.Context, namespace []string, key string) error {
+	if observe.Replaying(ctx) {
+		return nil
+	}
 	if err := cmp.Or(ctx.Err(), validateAddress(namespace, key)); err != nil {
 		return err
 	}

@@ -115,6 +115,7 @@ var errorTypes = []struct {
 	{"prompt_cut", as[*model.CutError]},
 	{"rate_limit", as[*model.RateLimitError]},
 	{"busy", is(model.ErrBusy)},
+	{"out_of_memory", is(model.ErrOutOfMemory)},
 	{"unreachable", is(model.ErrUnreachable)},
 	{"model_not_found", is(model.ErrNotFound)},
 	{"bad_key", is(model.ErrBadKey)},

@@ -2,6 +2,26 @@ package tool
 
 import "errors"
 
+// ErrOutcomeUnknown matches the error of a call that may or may not have taken effect.
+// A function may wrap it too, as when its connection broke after the request was sent.
+var ErrOutcomeUnknown = errors.New("the outcome is unknown")
+
+type unknownError struct{ error }
+
+func (e unknownError) Unwrap() []error { return []error{ErrOutcomeUnknown, e.error} }
+
+// PostconditionError means that a tool's function reported success, and the system
+// that it acts on says otherwise.
+type PostconditionError struct {
+	Tool string
+	Finding
+}
+
+// Error says what was expected and what was seen.
+func (e *PostconditionError) Error() string {
+	return e.Tool + " did not have its effect: " + e.contrast()
+}
+
 // ArgumentError means that a tool did not run because its arguments were wrong.
 // Its text is written for the model, so that it can try again.
 type ArgumentError struct {

@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -15,12 +16,17 @@ type options struct {
 	direct        bool
 	refine        []func(*jsonschema.Schema)
 	reads, writes *locator
+	contract      Contract
+	// check is the postcondition, which takes a pointer to the type checks.
+	check  func(context.Context, any) (Finding, error)
+	checks reflect.Type
 }
 
 func collect(opts []Option) (o options) {
 	for _, opt := range opts {
 		opt(&o)
 	}
+	o.contract = o.contract.settled()
 	return o
 }
 

@@ -19,6 +19,11 @@
 // The text of a string argument is never changed, and integers stay exact.
 // Anything else gives an *ArgumentError, and so do arguments larger than 16 MiB
 // or nested more than 64 levels deep.
+//
+// # Actions
+//
+// A tool that acts on another system should say what may be done when a call is cut
+// short: see [Contract], [Idempotent], [AtMostOnce] and [Postcondition].
 package tool
 
 import (
@@ -107,7 +112,7 @@ func (t *Tool) verify(in reflect.Type, hasFunc bool, schemaErr error) error {
 	if schemaErr != nil {
 		errs = append(errs, fmt.Errorf("unusable schema: %w", schemaErr))
 	}
-	if err := errors.Join(append(errs, t.reads.verify("Reads", in), t.writes.verify("Writes", in))...); err != nil {
+	if err := errors.Join(append(errs, t.reads.verify("Reads", in), t.writes.verify("Writes", in), t.verifyContract(in))...); err != nil {
 		return fmt.Errorf("tool %q: %w", t.name, err)
 	}
 	return nil

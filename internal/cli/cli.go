@@ -35,7 +35,7 @@ func Main(args []string) int {
 	root.SetArgs(args)
 	ctx, flush := traced(ctx, root)
 	defer flush()
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := root.ExecuteContextC(recorded(ctx, root))
 	_, ran := errors.AsType[failure](err)
 	_, misused := errors.AsType[setup.UsageError](err)
 	switch {
@@ -69,7 +69,7 @@ Exit codes: 0 finished, 1 failed or stopped, 2 wrong usage, 3 paused for approva
 	}
 	db := &database{}
 	db.addFlags(root.PersistentFlags())
-	root.AddCommand(newRun(db), newChat(db), newResume(db), newThreads(db), newDescribe(db), newDoctor(db), newPull())
+	root.AddCommand(newRun(db), newChat(db), newResume(db), newServe(db), newThreads(db), newDescribe(db), newDoctor(db), newPull())
 	return root
 }
 

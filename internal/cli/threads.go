@@ -9,6 +9,6 @@ func newThreads(db *database) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newList(db), newShow(db), newHistory(db), newFiles(db), newDelete(db), newPrune(db), newBackup(db), newExport(db), newImport(db))
+	cmd.AddCommand(newList(db), newShow(db), newHistory(db), newFiles(db), newTrajectory(db), newDelete(db), newPrune(db), newBackup(db), newExport(db), newImport(db))
 	return cmd
 }

@@ -33,6 +33,7 @@ type Session struct {
 	batches, committed int
 	writers            map[string]*Writer
 	err                error
+	diary              diary
 }
 
 var errClosed = errors.New("the run has ended")
@@ -118,9 +119,12 @@ func (s *Session) commitUpTo(batches int) error {
 	batch := s.batch
 	s.batch = checkpoint.Batch{}
 	s.batches++
+	err := s.diary.addTo(&batch, s.Thread)
 
 	s.mu.Unlock()
-	err := s.lease.Commit(s.ctx, batch)
+	if err == nil {
+		err = s.lease.Commit(s.ctx, batch)
+	}
 	s.mu.Lock()
 
 	s.committing = false
@@ -155,6 +159,9 @@ func (s *Session) End(status checkpoint.Status) error {
 	s.background <- struct{}{}
 	defer func() { <-s.background }()
 	err := s.Flush()
+	if err == nil {
+		err = s.flushDiary()
+	}
 
 	s.mu.Lock()
 	for s.committing {

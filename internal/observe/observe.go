@@ -26,6 +26,8 @@ type Run struct {
 	// Thread is empty if the run saves nothing.
 	Thread  string
 	Resumed bool
+	// Subgraph is true for a run that is part of another.
+	Subgraph bool
 	// Has reports whether the graph has the channel of that name.
 	Has func(channel string) bool
 }

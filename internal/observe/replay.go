@@ -15,7 +15,15 @@ const Verification = "verification"
 type Opened struct {
 	Input state.Writes
 	// Keep saves a line with the thread's next commit; see journal.Session.Record.
-	Keep func(line []byte)
+	Keep     func(line []byte)
+	Metadata Metadata
+}
+
+// Metadata is that of a thread whose lease is held; see journal.Session.
+type Metadata interface {
+	Annotation(ctx context.Context, key string) (any, error)
+	Annotate(key string, value any)
+	AnnotateNow(key string, value any) error
 }
 
 // Closing is the event for such a run just before its last commit.

@@ -28,6 +28,8 @@ var (
 	badCallText    = regexp.MustCompile(`(?i)(pars\w+|invalid|incomplete|empty|malformed|expected) .*(tool|function).?(call|name)` +
 		`|failed to parse (JSON|XML)|XML syntax error|tool '.*' not found|Glimmer|ATEM `)
 	missingText = regexp.MustCompile(`model .* not found`)
+	memoryText  = regexp.MustCompile(`(?i)out ?of ?(device )?memory|out_of_device_memory|(not enough|insufficient|requires more system) memory` +
+		`|(cuda|hip)Malloc failed|(failed|unable) to allocate|allocation failed|memory layout cannot be allocated|failed to reserve graph`)
 )
 
 // explain turns an error of the client into one that callers can match and people
@@ -92,6 +94,9 @@ func (r *remote) explainStatus(code int, text string, window int) error {
 	if overflowText.MatchString(text) {
 		return overflow(text, window)
 	}
+	if code >= http.StatusInternalServerError && memoryText.MatchString(text) {
+		return r.outOfMemory(text)
+	}
 	return fmt.Errorf("ollama: %s answered %d: %s", r.address, code, cmp.Or(wire.OneLine(text), http.StatusText(code)))
 }
 
@@ -109,6 +114,8 @@ func (r *remote) explainStream(ctx context.Context, err error, window int) error
 		return r.badCall(text)
 	case overflowText.MatchString(text):
 		return overflow(text, window)
+	case memoryText.MatchString(text):
+		return r.outOfMemory(text)
 	}
 	return fmt.Errorf("%w: Ollama at %s (%s); check the server's log and try again", model.ErrIncomplete, r.address, wire.OneLine(text))
 }
@@ -116,6 +123,10 @@ func (r *remote) explainStream(ctx context.Context, err error, window int) error
 func (r *remote) unreachable(cause string) error {
 	return fmt.Errorf("%w: Ollama at %s (%s); start it with `ollama serve`, or set OLLAMA_HOST to where it runs",
 		model.ErrUnreachable, r.address, wire.OneLine(cause))
+}
+
+func (r *remote) outOfMemory(text string) error {
+	return fmt.Errorf("%w: Ollama at %s (%s); use a smaller model or window, or close other programs", model.ErrOutOfMemory, r.address, wire.OneLine(text))
 }
 
 func (r *remote) notOllama() error {

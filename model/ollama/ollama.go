@@ -65,6 +65,9 @@ func (m *Model) chat(ctx context.Context, req model.Request, reply *reply, emit 
 	if err != nil {
 		return err
 	}
+	if req.Window > 0 {
+		traits.window = min(traits.window, req.Window)
+	}
 	request, err := m.request(req, traits)
 	if err == nil {
 		ctx, err = wire.WithHeaders(ctx, req.Headers)

@@ -40,6 +40,12 @@ func (d *describer) agent(ctx context.Context, p *plan) definition.Agent {
 		Backend: storage.Describe(p.backend),
 	}
 	d.needName(a.Model, p.model)
+	if router, ok := p.model.(interface {
+		react.Middleware
+		react.Declarer
+	}); ok {
+		a.Middleware = append(a.Middleware, d.middleware(ctx, p, router, router.Declare()))
+	}
 	var wrapped, guarded []string
 	var late []definition.Tool
 	for _, m := range p.middleware {

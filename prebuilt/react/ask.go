@@ -53,8 +53,7 @@ func (a *agent) ask(ctx context.Context, calls []model.ToolCall, supplied *tool.
 	return answer.Decisions, err
 }
 
-func (a *agent) checkDecision(d Decision, call model.ToolCall, supplied *tool.Tool) error {
-	allowed := a.gates[call.Name].Decisions
+func (d Decision) check(allowed []DecisionType) error {
 	switch {
 	case !slices.Contains(allowed, d.Type):
 		return fmt.Errorf("%q is not allowed: choose from %q", d.Type, allowed)
@@ -64,8 +63,13 @@ func (a *agent) checkDecision(d Decision, call model.ToolCall, supplied *tool.To
 		return errors.New("respond needs a message")
 	case d.Message != "" && d.Type != DecisionRespond && d.Type != DecisionReject:
 		return errors.New("a message goes with reject or respond only")
-	case d.Type != DecisionEdit:
-		return nil
+	}
+	return nil
+}
+
+func (a *agent) checkDecision(d Decision, call model.ToolCall, supplied *tool.Tool) error {
+	if err := d.check(a.gates[call.Name].Decisions); err != nil || d.Type != DecisionEdit {
+		return err
 	}
 	t := a.toolNamed(d.EditedAction.Name, supplied)
 	if t == nil {

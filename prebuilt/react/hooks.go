@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/model"
 )
 
@@ -107,6 +108,9 @@ func (p phase) run(ctx context.Context) (jump string, _ error) {
 		}
 		switch next := cmd.Next(); {
 		case len(next) == 1 && slices.Contains(h.jumps, next[0]):
+			if next[0] == graph.End {
+				observe.Note(ctx, observe.Stopped{By: h.middleware})
+			}
 			return next[0], nil
 		case len(next) > 0:
 			return "", graph.Permanent(fmt.Errorf("middleware %q jumps to %q: a hook makes one jump, which its Jumps method must list", h.middleware, next))

@@ -129,6 +129,24 @@ type ApprovalScreen interface {
 // SubgraphProvider declares the graphs that its tools run; see graph.Calls.
 type SubgraphProvider interface{ Subgraphs() []graph.Runnable }
 
+// ContextProvider adds to the context of each run, as graph.Config.Context does.
+type ContextProvider interface {
+	Context(ctx context.Context) context.Context
+}
+
+// runContext returns a function that applies first, which may be nil, and then each provider.
+func runContext(first func(context.Context) context.Context, list []Middleware) func(context.Context) context.Context {
+	for _, m := range list {
+		provider, ok := m.(ContextProvider)
+		if outer := first; ok && outer != nil {
+			first = func(ctx context.Context) context.Context { return provider.Context(outer(ctx)) }
+		} else if ok {
+			first = provider.Context
+		}
+	}
+	return first
+}
+
 // Validator checks a middleware's settings, and the names in them against the agent's
 // tools, when the agent is built.
 type Validator interface {
@@ -150,7 +168,7 @@ var optionalInterfaces = []reflect.Type{
 	reflect.TypeFor[BeforeAgent](), reflect.TypeFor[BeforeModel](), reflect.TypeFor[AfterModel](), reflect.TypeFor[AfterAgent](),
 	reflect.TypeFor[ModelWrapper](), reflect.TypeFor[ToolWrapper](), reflect.TypeFor[Jumper](),
 	reflect.TypeFor[ModelGuard](), reflect.TypeFor[ToolGuard](), reflect.TypeFor[ApprovalProvider](), reflect.TypeFor[ApprovalScreen](),
-	reflect.TypeFor[ToolProvider](), reflect.TypeFor[ChannelProvider](), reflect.TypeFor[SubgraphProvider](),
+	reflect.TypeFor[ToolProvider](), reflect.TypeFor[ChannelProvider](), reflect.TypeFor[SubgraphProvider](), reflect.TypeFor[ContextProvider](),
 }
 
 // checkMethods catches the slips that would make a hook silently never run.

@@ -2,6 +2,7 @@ package react
 
 import (
 	"context"
+	"slices"
 
 	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/model"
@@ -12,10 +13,13 @@ type toolObserver interface {
 	ObserveTool(ctx context.Context, call ToolCall, next ToolHandler) (model.Message, error)
 }
 
-// observed calls next, through ctx's observer if it has one.
+// observed calls next, through ctx's observers.
 func observed(ctx context.Context, call ToolCall, next ToolHandler) (model.Message, error) {
-	if o, ok := observe.From(ctx).(toolObserver); ok {
-		return o.ObserveTool(ctx, call, next)
+	for _, o := range slices.Backward(observe.All[toolObserver](ctx)) {
+		inner := next
+		next = func(ctx context.Context, call ToolCall) (model.Message, error) {
+			return o.ObserveTool(ctx, call, inner)
+		}
 	}
 	return next(ctx, call)
 }

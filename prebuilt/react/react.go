@@ -128,7 +128,7 @@ func New(config Config) (*Agent, error) {
 
 	g := graph.New[State](slices.Concat([]state.Channel{Messages, directives, refused, unstarted}, parts.channels, config.Channels)...)
 	a.wire(g, parts.subgraphs)
-	config.Graph.KeepFinishedWork = true
+	config.Graph.KeepFinishedWork, config.Graph.Context = true, runContext(config.Graph.Context, config.Middleware)
 	return g.Compile(config.Graph)
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/reducers"
 	"github.com/deepstep-go/deepstep/state"
@@ -137,6 +138,7 @@ func (a *agent) giveUp(ctx context.Context) (ended bool, _ error) {
 	if n := len(past.Calls); n > 0 && past.Calls[n-1].Reason != "" {
 		notice += " Their last reason: " + past.Calls[n-1].Reason
 	}
+	observe.Note(ctx, observe.Stopped{})
 	// An after-agent hook may send the run back to the model.
 	past.Streak = 0
 	return true, graph.Write(ctx, add(a.signed(model.Assistant(notice))), refused.Overwrite(past))

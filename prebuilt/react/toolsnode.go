@@ -90,6 +90,9 @@ func (a *agent) runTool(ctx context.Context, call ToolCall) (model.Message, erro
 // invoke is the ToolHandler inside all guards.
 func invoke(ctx context.Context, call ToolCall) (model.Message, error) {
 	content, err := call.Tool.Call(ctx, call.ToolCall)
+	if err != nil && call.Tool.Contract().AskIfUnknown {
+		return settle(ctx, call, err)
+	}
 	return model.ToolResult(call.ToolCall, content), err
 }
 
@@ -101,8 +104,13 @@ func (a *agent) unknownTool(name string) error {
 	for i, spec := range a.specs {
 		names[i] = spec.Name
 	}
-	return fmt.Errorf("there is no tool named %.64q; use one of: %s", name, strings.Join(names, ", "))
+	return unknownName{fmt.Errorf("there is no tool named %.64q; use one of: %s", name, strings.Join(names, ", "))}
 }
+
+// unknownName lets a middleware that hides tools give advice that does not list them.
+type unknownName struct{ error }
+
+func (unknownName) UnknownTool() {}
 
 // returnsDirect reports whether the turn's calls of known tools, of which there are
 // some, all return directly, and none was refused before it could run.

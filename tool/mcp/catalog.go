@@ -105,8 +105,20 @@ func (s *server) newTool(name string, remote *sdk.Tool) (*tool.Tool, error) {
 	spec := model.ToolSpec{Name: name, Description: cmp.Or(strings.TrimSpace(remote.Description), remote.Title), Parameters: parameters}
 	t := tool.FromSchema(spec, func(ctx context.Context, args json.RawMessage) (model.Content, error) {
 		return s.call(ctx, remote.Name, args)
-	})
+	}, markOf(remote.Annotations))
 	return t, errors.Unwrap(t.Err())
+}
+
+// markOf takes a server at its word. By the protocol, a tool with no hints may change
+// anything, and is not idempotent.
+func markOf(hints *sdk.ToolAnnotations) tool.Option {
+	switch {
+	case hints != nil && hints.ReadOnlyHint:
+		return tool.ReadOnly()
+	case hints != nil && hints.IdempotentHint:
+		return tool.Idempotent()
+	}
+	return tool.AtMostOnce()
 }
 
 // parametersOf adds what providers insist on and servers often leave out.

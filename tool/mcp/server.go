@@ -12,6 +12,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/tool"
 )
 
 var errClosed = errors.New("the client is closed")
@@ -103,16 +104,21 @@ func (s *server) callOnce(ctx context.Context, name string, args json.RawMessage
 	case limited.Err() != nil:
 		conn.hung.Store(true)
 		conn.retire()
-		return nil, s.failure(fmt.Errorf("%w in %v, so it was stopped%s", ErrTimeout, s.Timeout, aftermath), conn.link.lastWords())
+		return nil, unanswered{s.failure(fmt.Errorf("%w in %v, so it was stopped%s", ErrTimeout, s.Timeout, aftermath), conn.link.lastWords())}
 	case isAnswer(err):
 		return nil, s.failure(err, "")
 	}
 	conn.retire()
 	if conn.hung.Load() {
-		return nil, s.failure(errors.New("it was stopped because another call hung"+aftermath), "")
+		return nil, unanswered{s.failure(errors.New("it was stopped because another call hung"+aftermath), "")}
 	}
-	return nil, s.failure(fmt.Errorf("%w%s", err, aftermath), conn.link.lastWords())
+	return nil, unanswered{s.failure(fmt.Errorf("%w%s", err, aftermath), conn.link.lastWords())}
 }
+
+// unanswered is the failure of a call that was sent.
+type unanswered struct{ error }
+
+func (e unanswered) Unwrap() []error { return []error{e.error, tool.ErrOutcomeUnknown} }
 
 // codeRejected is the SDK's mark on a failure of HTTP itself.
 const codeRejected = -32005

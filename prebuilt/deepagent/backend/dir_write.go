@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path"
+
+	"github.com/deepstep-go/deepstep/internal/observe"
 )
 
 // maxEdit bounds the one operation that holds a whole file in memory.
@@ -20,6 +22,9 @@ var diskLocks locks
 // Write implements [Backend]. A file that is replaced keeps its mode, and a
 // link stays a link to the new content.
 func (d *Directory) Write(ctx context.Context, path string, data []byte) error {
+	if observe.Replaying(ctx) {
+		return nil
+	}
 	return at(ctx, "write", path, func(path string) error {
 		path, err := d.resolve(path)
 		if err != nil {
@@ -44,6 +49,9 @@ func (d *Directory) Write(ctx context.Context, path string, data []byte) error {
 // Edit implements [Backend] for files of up to 64 MiB. Edits from this process
 // take turns. If another process writes meanwhile, the error is [ErrChanged].
 func (d *Directory) Edit(ctx context.Context, path string, change func([]byte) ([]byte, error)) error {
+	if observe.Replaying(ctx) {
+		return nil
+	}
 	return at(ctx, "edit", path, func(path string) error {
 		path, err := d.resolve(path)
 		if err != nil {
@@ -70,6 +78,9 @@ func (d *Directory) Edit(ctx context.Context, path string, change func([]byte) (
 
 // Delete implements [Deleter]. It removes a link, never the link's target.
 func (d *Directory) Delete(ctx context.Context, name string) error {
+	if observe.Replaying(ctx) {
+		return nil
+	}
 	return at(ctx, "delete", name, func(name string) error {
 		if name == "/" {
 			return errRoot

@@ -21,7 +21,7 @@ type editArgs struct {
 func (f *files) editTool() *tool.Tool {
 	return tool.New("edit_file",
 		"Replace text in an existing file. old_string must occur exactly once, unless replace_all is true.",
-		f.edit, tool.Writes(func(a editArgs) string { return touched(a.FilePath) }))
+		f.edit, f.changes(tool.AtMostOnce()), tool.Writes(func(a editArgs) string { return touched(a.FilePath) }))
 }
 
 func (f *files) edit(ctx context.Context, args editArgs) (string, error) {
@@ -41,7 +41,7 @@ func (f *files) edit(ctx context.Context, args editArgs) (string, error) {
 		plain := toLF(text)
 		switch count = strings.Count(plain, before); {
 		case count == 0:
-			return nil, fmt.Errorf("old_string was not found. %s", whyNoMatch(plain, before))
+			return nil, fmt.Errorf("old_string was not found. %s", whyNoMatch(plain, before, after))
 		case count > 1 && !args.ReplaceAll:
 			return nil, fmt.Errorf("old_string occurs %d times. Add nearby lines to pick one, or set replace_all to true", count)
 		}
@@ -122,7 +122,7 @@ func (l *lineEndings) isCRLF(at int) bool {
 var rowLabel = regexp.MustCompile(`(?m)^ *\d+(\.\d+)?  `)
 
 // whyNoMatch names the slip that most likely kept before from matching.
-func whyNoMatch(text, before string) string {
+func whyNoMatch(text, before, after string) string {
 	fits := func(text, guess string) bool { return guess != "" && strings.Contains(text, guess) }
 	squeeze := func(s string) string { return strings.Join(strings.Fields(s), "") }
 	trimmed := strings.TrimSuffix(before, "\n")
@@ -139,6 +139,8 @@ func whyNoMatch(text, before string) string {
 		return `Use real newlines and tabs, not a backslash followed by "n" or "t"`
 	case fits(squeeze(text), squeeze(before)):
 		return "Only its spaces, tabs or line breaks differ from the file. Read the lines again and copy them exactly"
+	case fits(text, strings.TrimSpace(after)):
+		return "But new_string is there, so this edit may be done already. If so, do not repeat it. If not, read the file and copy the text exactly"
 	}
 	return "Read the file and copy the text exactly"
 }

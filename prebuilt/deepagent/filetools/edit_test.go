@@ -47,6 +47,7 @@ func TestRefusedEditsNameTheCause(t *testing.T) {
 			{"a\rb\r", "a\nb", "carriage return"},
 			{"a a", "a", "occurs 2 times"},
 			{"a", "b", "copy the text exactly"},
+			{"a x", "b", "may be done already"},
 			{"a\nb", "b\n", "final newline"},
 			{"a\nb\n", "1  a\n2  b", "line numbers"},
 			{"a\nb\n", `a\nb`, "real newlines"},

@@ -25,3 +25,12 @@ func advise(err error) error {
 	}
 	return fmt.Errorf("%w. %s", err, advice)
 }
+
+// adviseSearch is advise for glob and grep, where "find it with glob" would send a model
+// round in a circle.
+func adviseSearch(err error) error {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, backend.ErrNotDir) {
+		return fmt.Errorf("%w. Leave out path to search all files", err)
+	}
+	return advise(err)
+}

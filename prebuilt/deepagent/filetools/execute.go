@@ -31,6 +31,7 @@ func executeTool(executor backend.Executor) *tool.Tool {
 		"Run a command in a new shell, with no input. It starts in your working directory, so use relative paths. "+
 			"To read, edit or search files, use the other tools.",
 		func(ctx context.Context, args executeArgs) (string, error) { return execute(ctx, executor, args) },
+		tool.AtMostOnce(),
 		tool.Schema(func(s *jsonschema.Schema) {
 			s.Properties["timeout"].Type, s.Properties["timeout"].Types = "integer", nil
 		}),

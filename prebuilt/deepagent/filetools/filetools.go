@@ -16,6 +16,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/statefiles"
 	"github.com/deepstep-go/deepstep/tool"
 )
 
@@ -47,7 +48,7 @@ func New(b backend.Backend, cfg Config) ([]*tool.Tool, error) {
 
 	tools := []*tool.Tool{f.lsTool(), f.readTool(), f.writeTool(), f.editTool()}
 	if backend.CanDelete(b) {
-		tools = append(tools, deleteTool(b.(backend.Deleter)))
+		tools = append(tools, f.deleteTool(b.(backend.Deleter)))
 	}
 	tools = append(tools, f.globTool(), f.grepTool())
 	if backend.CanExecute(b) {
@@ -79,6 +80,15 @@ func only(tools []*tool.Tool, names []string) ([]*tool.Tool, error) {
 type files struct {
 	backend   backend.Backend
 	maxOutput int
+}
+
+// changes returns the mark of a tool that changes files. A change to the thread's own
+// files is saved together with its result, so only others need the mark given.
+func (f *files) changes(elsewhere tool.Option) tool.Option {
+	if statefiles.Only(f.backend) {
+		return tool.InState()
+	}
+	return elsewhere
 }
 
 // touched names the path of a call, so that two spellings of it are ordered. A

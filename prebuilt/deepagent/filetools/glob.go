@@ -20,7 +20,7 @@ type globArgs struct {
 func (f *files) globTool() *tool.Tool {
 	return tool.New("glob",
 		"Find files by name. Start here to narrow a search. Wildcards skip names that begin with a dot.",
-		f.glob, tool.Reads(func(a globArgs) string { return touched(a.Path) }))
+		f.glob, tool.ReadOnly(), tool.Reads(func(a globArgs) string { return touched(a.Path) }))
 }
 
 func (f *files) glob(ctx context.Context, args globArgs) (string, error) {

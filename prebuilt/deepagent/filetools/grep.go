@@ -39,7 +39,7 @@ type grepArgs struct {
 func (f *files) grepTool() *tool.Tool {
 	return tool.New("grep",
 		"Find exact, case-sensitive text in files, line by line. Use it before read_file to learn which lines to read.",
-		f.grep,
+		f.grep, tool.ReadOnly(),
 		tool.Schema(func(s *jsonschema.Schema) {
 			s.Properties["output_mode"].Enum = []any{modeFiles, modeContent, modeCount}
 			setDefault(s, "output_mode", modeFiles)

@@ -16,7 +16,7 @@ type lsArgs struct {
 func (f *files) lsTool() *tool.Tool {
 	return tool.New("ls",
 		"List one directory. Paths are absolute and / is the top. Directories end in /.",
-		f.ls, tool.Reads(func(a lsArgs) string { return touched(a.Path) }))
+		f.ls, tool.ReadOnly(), tool.Reads(func(a lsArgs) string { return touched(a.Path) }))
 }
 
 func (f *files) ls(ctx context.Context, args lsArgs) (string, error) {

@@ -54,7 +54,10 @@ func TestGlob(t *testing.T) {
 			assert.Contains(t, s.fail("glob", args{"pattern": pattern}), "not a valid glob")
 		}
 		assert.Contains(t, s.fail("glob", args{"pattern": strings.Repeat("{a,b}", 40)}), "fewer braces")
-		s.fail("glob", args{"pattern": "*", "path": "/none"})
+		s.save("/plain", "")
+		for _, c := range [][2]string{{"glob", "/none"}, {"glob", "/plain"}, {"grep", "/none"}} {
+			assert.Contains(t, s.fail(c[0], args{"pattern": "a", "path": c[1]}), "Leave out path")
+		}
 	})
 }
 

@@ -88,7 +88,7 @@ func within(ctx context.Context, limit time.Duration, out *listing, search func(
 		out.note("The search stopped after %v, so results are incomplete. Narrow the path.", limit)
 		return nil
 	default:
-		return advise(err)
+		return adviseSearch(err)
 	}
 }
 

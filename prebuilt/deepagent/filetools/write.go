@@ -17,7 +17,7 @@ type writeArgs struct {
 func (f *files) writeTool() *tool.Tool {
 	return tool.New("write_file",
 		"Create a file, or replace all of it. Makes parent directories. To change part of a file, use edit_file.",
-		f.write, tool.Writes(func(a writeArgs) string { return touched(a.FilePath) }))
+		f.write, f.changes(tool.Idempotent()), tool.Writes(func(a writeArgs) string { return touched(a.FilePath) }))
 }
 
 func (f *files) write(ctx context.Context, args writeArgs) (string, error) {
@@ -38,7 +38,7 @@ type deleteArgs struct {
 	FilePath string `json:"file_path" jsonschema:"Absolute path"`
 }
 
-func deleteTool(deleter backend.Deleter) *tool.Tool {
+func (f *files) deleteTool(deleter backend.Deleter) *tool.Tool {
 	return tool.New("delete",
 		"Delete a file, or a directory and everything in it. Cannot be undone.",
 		func(ctx context.Context, args deleteArgs) (string, error) {
@@ -47,5 +47,5 @@ func deleteTool(deleter backend.Deleter) *tool.Tool {
 			}
 			return fmt.Sprintf("Deleted %s.", touched(args.FilePath)), nil
 		},
-		tool.Writes(func(a deleteArgs) string { return touched(a.FilePath) }))
+		f.changes(tool.AtMostOnce()), tool.Writes(func(a deleteArgs) string { return touched(a.FilePath) }))
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/interpreter/internal/sandbox"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/subagent"
@@ -118,7 +119,8 @@ func (c *calls) run(ctx context.Context, id string, asked sandbox.Call) (sandbox
 	} else if err != nil {
 		answer = model.ToolError(toolCall, err.Error())
 	}
-	result := sandbox.Result{Text: answer.Text(), Failed: answer.Status == model.StatusError, Now: time.Now().UnixMilli()}
+	now := observe.Pin(ctx, "time "+id, time.Now().UnixMilli())
+	result := sandbox.Result{Text: answer.Text(), Failed: answer.Status == model.StatusError, Now: now}
 	for _, block := range answer.Content {
 		if block.Data != nil {
 			result.Text += fmt.Sprintf("\n[A program cannot take the %s in this result; call %s yourself.]", block.Type, asked.Name)

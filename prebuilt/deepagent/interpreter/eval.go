@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/interpreter/internal/sandbox"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/tool"
@@ -29,7 +30,7 @@ func (m *interpreter) evaluate(ctx context.Context, args evalArgs) (string, erro
 		return "", tool.Fatal(err)
 	}
 	start, err := graph.Effect(ctx, "eval origin", func(context.Context, graph.Attempt) (origin, error) {
-		return origin{Seed: rand.Uint32(), Now: time.Now().UnixMilli()}, nil
+		return observe.Pin(ctx, "origin", origin{Seed: rand.Uint32(), Now: time.Now().UnixMilli()}), nil
 	})
 	if err != nil {
 		return "", tool.Fatal(err)

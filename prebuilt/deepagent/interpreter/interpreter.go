@@ -92,7 +92,7 @@ func Middleware(config Config) react.Middleware {
 		m.names[camelCase(name)] = name
 	}
 	// The programs of one turn run in order, since each sees the variables of the last.
-	m.eval = tool.New(evalName, m.describe(), m.evaluate, tool.Writes(func(evalArgs) string { return variables.Name() }))
+	m.eval = tool.New(evalName, m.describe(), m.evaluate, tool.InState(), tool.Writes(func(evalArgs) string { return variables.Name() }))
 	return m
 }
 

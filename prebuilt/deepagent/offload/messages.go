@@ -86,7 +86,7 @@ func (m *middleware) save(ctx context.Context, originals []original) (bool, erro
 		if slices.Contains(saved, o.path) {
 			continue
 		}
-		moved := spill.Moved{Path: o.path, Tokens: tokens.Text(o.text), Err: m.files.Backend.Write(ctx, o.path, []byte(o.text))}
+		moved := spill.Moved{Path: o.path, Tokens: tokens.Text(o.text), Err: m.files.Write(ctx, o.path, []byte(o.text))}
 		if err := report(ctx, moved); moved.Err != nil {
 			return false, err
 		}

@@ -105,7 +105,8 @@ func (s *summarizer) GuardModelCall(ctx context.Context, call react.ModelCall, n
 	}
 	e := estimate{system: tokens.Content(call.System), tools: tokens.Tools(call.Tools), digest: tokens.Messages(t.digest...)}
 	e.messages = max(0, tokens.Messages(call.Before...)+t.meter.count(call.Messages)+tokens.Messages(call.After...)-e.digest)
-	budget := t.budget(e, max(s.Reserve, min(call.MaxTokens, t.window/2)))
+	reserve := int(int64(s.Reserve) * int64(t.window) / int64(s.Window)) // it shrinks with the window
+	budget := t.budget(e, max(reserve, min(call.MaxTokens, t.window/2)))
 	triggered := t.asked || budget.Prompt >= s.trigger.Tokens || len(call.Before)+len(call.Messages) >= s.trigger.Messages
 	if !budget.fits() || triggered && !t.settled {
 		return react.ModelResult{}, tool.Fatal(&crowded{terms: t, estimate: e, budget: budget})

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/internal/compact"
 	"github.com/deepstep-go/deepstep/prebuilt/internal/spill"
@@ -50,7 +51,8 @@ func (h history) add(ctx context.Context, files spill.Files, messages []model.Me
 	if h.ID == "" {
 		// The same on a rerun, and different for each sub-agent, even for two forks.
 		info, _ := graph.Info(ctx)
-		h = history{ID: spill.Hash(fmt.Appendf(nil, "%q %q %q", info.Thread, info.Namespace, messages[0].ID)), Parts: 1}
+		id := spill.Hash(fmt.Appendf(nil, "%q %q %q", info.Thread, info.Namespace, messages[0].ID))
+		h = history{ID: observe.Pin(ctx, "history", id), Parts: 1}
 	}
 	body, err := transcribe(ctx, files, messages)
 	if err != nil {
@@ -60,7 +62,7 @@ func (h history) add(ctx context.Context, files spill.Files, messages []model.Me
 	section := fmt.Appendf(nil, "## Summarized at %s%s\n%s", time.Now().UTC().Format(time.RFC3339), mark, body)
 	for ; ; h.Parts++ {
 		path := h.path(files, h.Parts)
-		err := files.Backend.Edit(ctx, path, func(old []byte) ([]byte, error) {
+		err := files.Edit(ctx, path, func(old []byte) ([]byte, error) {
 			if bytes.Contains(old, mark) {
 				return nil, errSectionPresent
 			} else if len(old) >= partSize {
@@ -72,7 +74,7 @@ func (h history) add(ctx context.Context, files spill.Files, messages []model.Me
 		case errors.Is(err, errSectionPresent):
 			return h, nil
 		case errors.Is(err, fs.ErrNotExist):
-			return h, files.Backend.Write(ctx, path, section)
+			return h, files.Write(ctx, path, section)
 		case !errors.Is(err, errPartFull):
 			return h, err
 		}
@@ -86,7 +88,7 @@ func transcribe(ctx context.Context, files spill.Files, messages []model.Message
 			return "[thinking] " + block.Text
 		}
 		path := files.HistoryPath("media/" + spill.Hash(block.Data) + extension(block.MIMEType))
-		err = cmp.Or(err, files.Backend.Write(ctx, path, block.Data))
+		err = cmp.Or(err, files.Write(ctx, path, block.Data))
 		return fmt.Sprintf("[%s] %s", block.Type, path)
 	})
 	return body, err

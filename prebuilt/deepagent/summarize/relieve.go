@@ -9,6 +9,7 @@ import (
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/tokens"
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/prebuilt/internal/compact"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 )
 
@@ -41,7 +42,7 @@ const (
 )
 
 func (s *summarizer) begin(ctx context.Context, given react.ModelCall) (*call, error) {
-	c := &call{summarizer: s, given: given, terms: terms{window: s.Window, asked: s.CompactTool && askedToCompact(given.Messages)}}
+	c := &call{summarizer: s, given: given, terms: terms{window: compact.WindowNow(given.Model, s.Window), asked: s.CompactTool && askedToCompact(given.Messages)}}
 	stored, err := records.Read(ctx)
 	if err != nil {
 		return nil, err

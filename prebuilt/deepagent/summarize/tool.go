@@ -30,7 +30,7 @@ func (s *summarizer) compactTool() *tool.Tool {
 			return "", fmt.Errorf("nothing was compacted, because only %d%% of the context is in use; carry on", 100*size/s.Window)
 		}
 		return "The older messages are now summarized.", nil
-	})
+	}, tool.InState())
 }
 
 func askedToCompact(messages []model.Message) bool {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/internal/tokens"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
@@ -53,6 +54,22 @@ func (f Files) Channels() []state.Channel {
 	return nil
 }
 
+// Write is the backend's, except that a replay writes nothing.
+func (f Files) Write(ctx context.Context, path string, data []byte) error {
+	if observe.Replaying(ctx) {
+		return nil
+	}
+	return f.Backend.Write(ctx, path, data)
+}
+
+// Edit is the backend's, except that a replay changes nothing.
+func (f Files) Edit(ctx context.Context, path string, change func([]byte) ([]byte, error)) error {
+	if observe.Replaying(ctx) {
+		return nil
+	}
+	return f.Backend.Edit(ctx, path, change)
+}
+
 // HistoryPath returns the path of a file among the conversation's originals.
 func (f Files) HistoryPath(name string) string {
 	return path.Join(backend.ArtifactsRoot(f.Backend), historyDir, name)
@@ -88,7 +105,7 @@ type Moved struct {
 func (f Files) Result(ctx context.Context, callID, text string, room int) (string, Moved) {
 	data := []byte(text)
 	moved := Moved{Path: f.resultStem(callID) + Hash(data), Tokens: tokens.Text(text)}
-	if moved.Err = f.Backend.Write(ctx, moved.Path, data); moved.Err != nil {
+	if moved.Err = f.Write(ctx, moved.Path, data); moved.Err != nil {
 		return text, moved
 	}
 	return f.Preview(moved.Path, text, room), moved

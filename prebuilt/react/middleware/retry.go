@@ -137,7 +137,9 @@ type toolRetry struct {
 }
 
 // ToolRetry calls a tool again when it returns an error, so use it for tools that
-// are safe to repeat. What a failed attempt wrote to the state stays.
+// are safe to repeat. What a failed attempt wrote to the state stays. A tool that is
+// tool.AtMostOnce runs again only if its postcondition shows that the failed call did
+// nothing, whatever the Policy says.
 func ToolRetry(config ToolRetryConfig) react.Middleware {
 	return toolRetry{newRetrier(config.Policy), config}
 }

@@ -53,6 +53,7 @@ type todoArgs struct {
 // TodoList lets the model keep a plan in Todos, with the tool write_todos.
 func TodoList() react.Middleware {
 	return todoList{tool.New(writeTodos, "Record your plan and its progress. Call it at most once a turn.", replaceTodos,
+		tool.InState(),
 		tool.Schema(func(s *jsonschema.Schema) {
 			s.Properties["todos"].Items.Properties["status"].Enum = []any{string(TodoPending), string(TodoInProgress), string(TodoCompleted)}
 		}))}

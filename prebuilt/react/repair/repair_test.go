@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -296,5 +297,14 @@ func BenchmarkThousandHealthyTurns(b *testing.B) {
 				run()
 			}
 		})
+	}
+}
+
+func TestHintForAnEmptyReplySaysWhenCallsHaveWorked(t *testing.T) {
+	for name, worked := range map[string]bool{"echo": true, "missing": false} {
+		scripted := inTurn(model.Assistant("", modeltest.Call(name, map[string]string{"text": "hi"})), "", "Done.")
+		require.NoError(t, follow(t, react.Config{Model: scripted}, "Go.").err)
+		hint := scripted.Requests()[2].After[0].Text()
+		assert.Equal(t, worked, strings.Contains(hint, "do not repeat them"), hint)
 	}
 }

@@ -20,6 +20,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 )
 
@@ -70,6 +71,9 @@ type adapter struct {
 }
 
 func (a *adapter) Execute(ctx context.Context, command string, timeout time.Duration) (backend.Execution, error) {
+	if observe.Replaying(ctx) {
+		return backend.Execution{}, observe.ErrReplaying
+	}
 	if a.cfg.Root != "" {
 		command = "cd " + shellescape.Quote(a.cfg.Root) + " || exit\n" + command
 	}

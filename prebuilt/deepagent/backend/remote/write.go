@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 )
 
@@ -14,6 +15,9 @@ import (
 const maxEdit = 64 << 20
 
 func (a *adapter) Write(ctx context.Context, name string, data []byte) error {
+	if observe.Replaying(ctx) {
+		return nil
+	}
 	return at(ctx, "write", name, func(name string) error {
 		a.editing.RLock()
 		defer a.editing.RUnlock()
@@ -22,6 +26,9 @@ func (a *adapter) Write(ctx context.Context, name string, data []byte) error {
 }
 
 func (a *adapter) Edit(ctx context.Context, name string, change func([]byte) ([]byte, error)) error {
+	if observe.Replaying(ctx) {
+		return nil
+	}
 	return at(ctx, "edit", name, func(name string) error {
 		a.editing.Lock()
 		defer a.editing.Unlock()
@@ -42,6 +49,9 @@ func (a *adapter) Edit(ctx context.Context, name string, change func([]byte) ([]
 }
 
 func (a *adapter) Delete(ctx context.Context, name string) error {
+	if observe.Replaying(ctx) {
+		return nil
+	}
 	return at(ctx, "delete", name, func(name string) error {
 		if name == "/" {
 			return fmt.Errorf("%w: the root cannot be deleted", backend.ErrInvalidPath)

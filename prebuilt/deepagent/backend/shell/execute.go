@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 )
 
@@ -25,6 +26,9 @@ const (
 // Lines of standard error follow the standard output, each after "[stderr] ". A
 // timeout or cancellation kills the command's whole process group.
 func (s *Shell) Execute(ctx context.Context, command string, timeout time.Duration) (backend.Execution, error) {
+	if observe.Replaying(ctx) {
+		return backend.Execution{}, observe.ErrReplaying
+	}
 	switch {
 	case timeout < 0:
 		return backend.Execution{}, fmt.Errorf("the timeout is %v; it must be positive, or zero for the default", timeout)

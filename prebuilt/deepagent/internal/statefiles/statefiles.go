@@ -25,6 +25,9 @@ func Dir(b backend.Backend) string {
 	return "/"
 }
 
+// Only reports whether b has no files but the thread's.
+func Only(b backend.Backend) bool { return Dir(b) == "/" && len(backend.Routes(b)) == 0 }
+
 // Conflicts is backend.Conflicts with the paths that the tools show, given Dir's result.
 func Conflicts(ctx context.Context, dir string) ([]backend.Conflict, error) {
 	if dir == "" {

@@ -36,7 +36,7 @@ type Roster []Entry
 // Tool returns task, which calls run.
 func (r Roster) Tool(run func(context.Context, Args) (string, error)) *tool.Tool {
 	const purpose = "Hand a job to a sub-agent and get back only its answer, which saves your context. Calls in one turn run in parallel."
-	return tool.New(Name, purpose+" Sub-agents:\n"+r.String(), run)
+	return tool.New(Name, purpose+" Sub-agents:\n"+r.String(), run, tool.InState())
 }
 
 // String gives a line to each sub-agent.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/deepstep-go/deepstep/internal/ids"
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/internal/schema"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react/internal/textcall"
@@ -51,7 +52,7 @@ func (m *Mender) recover(ctx context.Context, req *model.Request, reply *model.M
 	for i, call := range found.Calls {
 		switch {
 		case m.offered(call.Name, req.Tools) != nil:
-			found.Calls[i].ID = ids.Random("call_")
+			found.Calls[i].ID = observe.Pin(ctx, fmt.Sprintf("call %d of %s", i, reply.ID), ids.Random("call_"))
 		case found.Tagged:
 			return fmt.Errorf("%w: it names %.64q, which is not a tool", model.ErrBadToolCall, call.Name)
 		default:

@@ -26,6 +26,9 @@ func (m *Mender) Retry(ctx context.Context, req *model.Request, reply *model.Mes
 		return "", err
 	case len(req.Tools) == 0:
 		hint, err = "Your reply was empty. Write your answer now.", repair.ErrEmptyReply
+	case lastCallsWorked(req.Messages):
+		// A small model that has finished may say nothing. Told to call a tool, it does its work again.
+		hint, err = "Your reply was empty. Your last calls worked, so do not repeat them. If the job is done, say so in plain words. If not, take the next step.", repair.ErrEmptyReply
 	default:
 		hint, err = "Your reply was empty. Call a tool if there is more to do, or else write your answer.", repair.ErrEmptyReply
 	}
@@ -38,6 +41,11 @@ func (m *Mender) Retry(ctx context.Context, req *model.Request, reply *model.Mes
 		hint = fmt.Sprintf("That has now gone wrong %d times. %s", attempt, hint)
 	}
 	return hint, nil
+}
+
+func lastCallsWorked(messages []model.Message) bool {
+	turn, _ := cutTurn(messages)
+	return len(turn) > 1 && !slices.ContainsFunc(turn, func(m model.Message) bool { return m.Status == model.StatusError })
 }
 
 func empty(reply *model.Message) bool {

@@ -1,0 +1,2 @@
+// Package trusttest tests verified tools in whole agents, with processes that are killed.
+package trusttest

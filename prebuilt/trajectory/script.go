@@ -1,0 +1,183 @@
+package trajectory
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/deepstep-go/deepstep/checkpoint"
+	"github.com/deepstep-go/deepstep/internal/observe"
+)
+
+// replayer follows the record of one input, with the runs that resumed it.
+type replayer struct {
+	*Trajectory
+	tasks
+	saver checkpoint.Saver
+	// run is the index of the input's run, and last the latest run to work on it.
+	run, resumes int
+	last         Run
+
+	mu    sync.Mutex
+	input []Write
+	lanes map[string]*lane
+	// first is the earliest fault so far, and firstAt its place in the record.
+	first   error
+	firstAt int
+}
+
+// lane is the record of one agent. Its model calls come in a fixed order, and between
+// two of them the other events may come in any.
+type lane struct {
+	path string
+	// window holds the events since the last model call, and ahead starts with the next.
+	window, ahead []*entry
+	// at is the place in the record of the last model call, and turn counts the turns.
+	at, turn int
+}
+
+type entry struct {
+	Event
+	at   int
+	used bool
+	// ran means that the replay of a call has reached a function.
+	ran bool
+}
+
+func newReplayer(t *Trajectory, from, to int, saver checkpoint.Saver) (*replayer, error) {
+	r := &replayer{Trajectory: t, saver: saver, run: from, resumes: to - from - 1, last: t.Runs[to-1], input: t.Runs[from].Input, lanes: map[string]*lane{}}
+	at := 0
+	for _, run := range t.Runs[from:to] {
+		for _, e := range run.Events {
+			if (e.Kind == KindModel && e.Request == nil) || (e.Kind == KindTool && len(e.Calls) != 1) {
+				return nil, fmt.Errorf("a %s event of the trajectory is incomplete: export it again", e.Kind)
+			}
+			at++
+			l := r.lane(e.Agent)
+			l.ahead = append(l.ahead, &entry{Event: e, at: at})
+		}
+	}
+	for _, l := range r.lanes {
+		l.dropRetried()
+		l.open()
+	}
+	return r, nil
+}
+
+func (r *replayer) lane(path string) *lane {
+	if r.lanes[path] == nil {
+		r.lanes[path] = &lane{path: path}
+	}
+	return r.lanes[path]
+}
+
+func isModel(e *entry) bool { return e.Kind == KindModel }
+
+// dropRetried leaves out the failed model calls that were simply made again.
+func (l *lane) dropRetried() {
+	var later *entry
+	for _, e := range slices.Backward(l.ahead) {
+		if isModel(e) {
+			e.used, later = e.Status != Finished && later != nil && *later.Request == *e.Request, e
+		}
+	}
+	l.ahead = slices.DeleteFunc(l.ahead, func(e *entry) bool { return e.used })
+}
+
+// open moves the events before the next model call into the window.
+func (l *lane) open() {
+	n := slices.IndexFunc(l.ahead, isModel)
+	if n < 0 {
+		n = len(l.ahead)
+	}
+	l.window, l.ahead = l.ahead[:n], l.ahead[n:]
+}
+
+// take returns the window's first unused event of a kind that matches, or nil.
+func (l *lane) take(kind Kind, matches func(*entry) bool) *entry {
+	for _, e := range l.window {
+		if !e.used && e.Kind == kind && matches(e) {
+			e.used = true
+			return e
+		}
+	}
+	return nil
+}
+
+// waits reports whether a person was asked about a call, and has not decided.
+func (l *lane) waits(callID string) (waits bool) {
+	for _, e := range l.window {
+		if e.Policy == "approval" && e.CallID == callID {
+			waits = e.Verdict == asked
+		}
+	}
+	return waits
+}
+
+// asked is the verdict of an approval that has paused. A replay that has the answer
+// does not pause.
+const asked = "asked"
+
+// fault notes err, unless a fault is known that comes earlier in the record. Each task
+// goes on until its own, so the first is the same in whatever order they run.
+func (r *replayer) fault(at int, err error) {
+	if r.first == nil || at < r.firstAt || (at == r.firstAt && err.Error() < r.first.Error()) {
+		r.first, r.firstAt = err, at
+	}
+}
+
+func (r *replayer) differ(l *lane, at int, change Change, format string, args ...any) {
+	r.fault(at, &Difference{Change: change, Agent: l.path, Turn: max(l.turn, 1), Run: r.run, Detail: fmt.Sprintf(format, args...)})
+}
+
+// lacks notes that the replay needs content which the trajectory does not have.
+func (r *replayer) lacks(at int, what string) {
+	r.fault(at, fmt.Errorf("the replay needs %s, which no checkpoint holds: record the task with Config.Content", what))
+}
+
+// unforeseen notes work of which the record has nothing, unless it breaks off here.
+func (r *replayer) unforeseen(l *lane, format string, args ...any) {
+	complete := r.last.Ended == Finished || r.last.Ended == Stopped || r.last.Cause == byPerson
+	if complete || len(l.ahead) > 0 {
+		r.differ(l, l.at, Policy, format, args...)
+	}
+}
+
+// caughtUp reports whether all that the window holds has happened again.
+func (r *replayer) caughtUp(l *lane) bool {
+	for _, e := range l.window {
+		switch {
+		case e.used:
+			continue
+		case e.Kind == KindDecision && binding(e.Policy, e.Verdict, e.CallID):
+			r.differ(l, e.at, Policy, "%s no longer gives %q for the call of %s", e.Policy, e.Verdict, e.Name)
+		case e.Kind == KindTool && e.answered():
+			r.differ(l, e.at, Policy, "the call of %s is no longer made", e.Name)
+		default:
+			continue
+		}
+		return false
+	}
+	return true
+}
+
+// binding reports whether a decision is one that a replay must come to again.
+func binding(policy, verdict, callID string) bool {
+	return callID != "" && verdict != asked && !slices.Contains([]string{observe.Verification, "recovery", "repair"}, policy)
+}
+
+// checkFinished is for the main agent once its run is over.
+func (r *replayer) checkFinished() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if l := r.lane(""); r.first == nil && r.caughtUp(l) && len(l.ahead) > 0 {
+		r.differ(l, l.ahead[0].at, Policy, "the agent stops, but in the record it went on")
+	}
+}
+
+// exhausted reports whether the main agent has made all its recorded model calls.
+func (r *replayer) exhausted() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.lane("").ahead) == 0
+}
