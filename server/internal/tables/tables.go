@@ -25,7 +25,8 @@ type Tables interface {
 	Batches(ctx context.Context, thread string, after int64, limit int) ([]Batch, error)
 	// Change runs fn in a transaction, alone among those with the same lock, and
 	// returns once that is durable. If fn fails, nothing is changed. fn may run more
-	// than once, and must not block or call the Tables.
+	// than once, and must not block or call the Tables. Callers write a row or a log
+	// under one lock only, so transactions with different locks may overlap freely.
 	Change(ctx context.Context, lock string, fn func(Tx) error) error
 }
 
@@ -36,7 +37,7 @@ type Tx interface {
 	Put(row Row) error
 	// Delete removes a row, if it exists.
 	Delete(kind, id string) error
-	// DeleteChildren removes the rows of a kind that have the given parent.
+	// DeleteChildren removes the rows of a kind that have the given parent, which is not empty.
 	DeleteChildren(kind, parent string) error
 	// Append adds a batch, whose Last is above that of the thread's others.
 	Append(thread string, batch Batch) error
@@ -45,7 +46,7 @@ type Tx interface {
 }
 
 // Row is one thread, run or other record. Only Kind, ID and the times Created and
-// Updated are required. Times come back in UTC.
+// Updated are required. Times come back in UTC, to the nanosecond.
 type Row struct {
 	Kind, ID              string
 	Parent, Owner, Status string
@@ -89,7 +90,7 @@ type Query struct {
 // Order names a column to sort by.
 type Order string
 
-// The orders. A zero Due sorts first.
+// The orders. Text sorts by its bytes, and a zero Due first.
 const (
 	ByCreated Order = "created"
 	ByUpdated Order = "updated"
