@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"errors"
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/internal/observe"
@@ -29,6 +30,7 @@ func (p *program) invokeObserved(ctx context.Context, c *call) (outcome, error) 
 	defer func() { end(ended) }()
 
 	out, err := p.invokeGraph(ctx, c)
+	_, err = halted(ctx, err)
 	if ended = (observe.Outcome{Err: err, Values: state.Values(out.values)}); out.paused && err == nil {
 		ended.Err = ErrPaused
 	}
@@ -38,14 +40,36 @@ func (p *program) invokeObserved(ctx context.Context, c *call) (outcome, error) 
 // holdObserved is hold for a run, to whose commits an observer may add its own record.
 func (p *program) holdObserved(ctx context.Context, c *call, fn func(*thread) (checkpoint.Status, error)) error {
 	return p.hold(ctx, c, func(t *thread) (checkpoint.Status, error) {
-		if c.observer == nil || t.session == nil {
+		if c.observer == nil {
 			return fn(t)
 		}
-		c.observer.Note(ctx, observe.Opened{Input: c.input.writes, Keep: t.session.Record, Metadata: t.session})
+		if t.session != nil {
+			c.observer.Note(ctx, observe.Opened{Input: c.input.writes, Keep: t.session.Record, Metadata: t.session})
+		}
 		status, err := fn(t)
-		c.observer.Note(ctx, observe.Closing{Status: string(status), Err: err})
+		halt, err := halted(ctx, err)
+		if halt != nil {
+			c.observer.Note(ctx, observe.Decision{Policy: halt.Policy, Verdict: "stop", Cause: halt.Err})
+		}
+		if t.session != nil {
+			c.observer.Note(ctx, observe.Closing{Status: string(status), Err: err})
+		}
 		return status, err
 	})
+}
+
+// halted gives the error of a run its cause, if that is an observer's.
+func halted(ctx context.Context, err error) (*observe.Halt, error) {
+	switch halt, ok := errors.AsType[*observe.Halt](context.Cause(ctx)); {
+	case !ok || err == nil:
+		return nil, err
+	case errors.Is(err, halt):
+		return halt, err
+	case errors.Is(err, context.Canceled):
+		return halt, halt
+	default:
+		return halt, errors.Join(halt, err)
+	}
 }
 
 // questioned shows the observer, if there is one, an interrupt with its answer or nil.

@@ -56,6 +56,16 @@ type Decision struct {
 	Cause error
 }
 
+// Halt is the cause with which an observer cancels the context that it gave a run. The
+// run then fails with it, in place of context.Canceled.
+type Halt struct {
+	Policy string
+	Err    error
+}
+
+func (h *Halt) Error() string { return h.Err.Error() }
+func (h *Halt) Unwrap() error { return h.Err }
+
 type (
 	observerKey struct{}
 	purposeKey  struct{}

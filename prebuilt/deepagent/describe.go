@@ -40,12 +40,7 @@ func (d *describer) agent(ctx context.Context, p *plan) definition.Agent {
 		Backend: storage.Describe(p.backend),
 	}
 	d.needName(a.Model, p.model)
-	if router, ok := p.model.(interface {
-		react.Middleware
-		react.Declarer
-	}); ok {
-		a.Middleware = append(a.Middleware, d.middleware(ctx, p, router, router.Declare()))
-	}
+	a.Middleware = d.routers(ctx, p, p.model)
 	var wrapped, guarded []string
 	var late []definition.Tool
 	for _, m := range p.middleware {
@@ -57,6 +52,7 @@ func (d *describer) agent(ctx context.Context, p *plan) definition.Agent {
 		if a.Middleware = append(a.Middleware, entry); m.Name() == summarizationMiddleware {
 			a.SummarizationModel = append(entry.Models, definition.Model{Provider: p.info.Provider, Name: p.info.Name})[0]
 		}
+		a.Middleware = append(a.Middleware, d.routers(ctx, p, declared.Models...)...)
 		if provider, ok := m.(react.ToolProvider); ok {
 			a.Tools = append(a.Tools, d.tools(p, provider.Tools(), entry.UserCode)...)
 		}
@@ -81,6 +77,20 @@ func (d *describer) agent(ctx context.Context, p *plan) definition.Agent {
 		a.SubAgents = append(a.SubAgents, definition.Agent{Name: c.Name(), Description: c.Description(), Fork: c.IsFork(), Compiled: true})
 	}
 	return a
+}
+
+// routers describes, as middleware, those of the models that pass requests on to others.
+func (d *describer) routers(ctx context.Context, p *plan, models ...model.Model) (entries []definition.Middleware) {
+	for _, m := range models {
+		if router, ok := m.(interface {
+			react.Middleware
+			react.Declarer
+		}); ok {
+			declared := router.Declare()
+			entries = slices.Concat(entries, []definition.Middleware{d.middleware(ctx, p, router, declared)}, d.routers(ctx, p, declared.Models...))
+		}
+	}
+	return entries
 }
 
 func (d *describer) middleware(ctx context.Context, p *plan, m react.Middleware, declared react.Declaration) definition.Middleware {
@@ -165,7 +175,8 @@ func withOnDemand(tools, late []definition.Tool) []definition.Tool {
 		if _, known := index[t.Name]; !known {
 			index[t.Name], tools = len(tools), append(tools, t)
 		}
-		tools[index[t.Name]].OnDemand = true
+		listed := &tools[index[t.Name]]
+		listed.OnDemand, listed.UserCode = true, listed.UserCode || t.UserCode
 	}
 	return tools
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
+	"github.com/deepstep-go/deepstep/prebuilt/react/budget"
 	"github.com/deepstep-go/deepstep/prebuilt/react/repair"
 	"github.com/deepstep-go/deepstep/tool"
 )
@@ -26,6 +27,7 @@ var classes = []struct {
 	{"permission", is(fs.ErrPermission)},
 	{"panic", as[*graph.PanicError]},
 	{"recursion_limit", as[*graph.RecursionError]},
+	{"budget", as[*budget.ExceededError]},
 	{"loop", as[*repair.LoopError]},
 	{"overflow", as[*model.OverflowError]},
 	{"empty_reply", is(repair.ErrEmptyReply)},

@@ -42,7 +42,7 @@ const (
 )
 
 func (s *summarizer) begin(ctx context.Context, given react.ModelCall) (*call, error) {
-	c := &call{summarizer: s, given: given, terms: terms{window: compact.WindowNow(given.Model, s.Window), asked: s.CompactTool && askedToCompact(given.Messages)}}
+	c := &call{summarizer: s, given: given, terms: terms{window: compact.WindowNow(ctx, given.Model, s.Window), asked: s.CompactTool && askedToCompact(given.Messages)}}
 	stored, err := records.Read(ctx)
 	if err != nil {
 		return nil, err

@@ -1,13 +1,25 @@
 package compact
 
-import "github.com/deepstep-go/deepstep/model"
+import (
+	"context"
 
-// WindowNow returns window, or less if m is a router that has less room at present.
-func WindowNow(m model.Model, window int) int {
-	if router, ok := m.(interface{ WindowNow() int }); ok {
-		if now := router.WindowNow(); now > 0 {
-			return min(window, now)
-		}
+	"github.com/deepstep-go/deepstep/internal/observe"
+	"github.com/deepstep-go/deepstep/model"
+)
+
+// WindowNow returns window, or less if m is a router that has less room at present. A
+// replay has the room that the recorded run had.
+func WindowNow(ctx context.Context, m model.Model, window int) int {
+	const name = "window"
+	router, ok := m.(interface{ WindowNow() int })
+	if !ok {
+		return window
+	}
+	if observe.Replaying(ctx) {
+		return observe.Pin(ctx, name, window)
+	}
+	if now := router.WindowNow(); now > 0 && now < window {
+		return observe.Pin(ctx, name, now)
 	}
 	return window
 }

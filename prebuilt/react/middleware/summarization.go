@@ -106,13 +106,13 @@ func (m *summarization) BeforeModel(ctx context.Context, s react.State) (graph.C
 
 func (m *summarization) window(ctx context.Context) (int, error) {
 	if m.Window > 0 {
-		return compact.WindowNow(m.Model, m.Window), nil
+		return compact.WindowNow(ctx, m.Model, m.Window), nil
 	}
 	info, err := m.Model.Describe(ctx)
 	if err == nil && info.Window == 0 {
 		err = graph.Permanent(fmt.Errorf("model %s:%s does not report its context window: set SummarizationConfig.Window", info.Provider, info.Name))
 	}
-	return compact.WindowNow(m.Model, info.Window), err
+	return compact.WindowNow(ctx, m.Model, info.Window), err
 }
 
 // sampleConversation returns the size of messages, corrected by the usage that the
