@@ -59,9 +59,15 @@ func Default() Settings {
 	return Settings{MadeBy: maker, Model: defaultModel, Approve: []string{}, RecursionLimit: graph.DefaultRecursionLimit}
 }
 
+// Made reports whether the thread's metadata holds settings that the command put there.
+// A server's clients can write any metadata, but cannot remove the graph_id that it adds.
+func Made(thread checkpoint.Thread) bool {
+	return thread.Metadata["made_by"] == maker && thread.Metadata["graph_id"] == nil
+}
+
 // Remembered returns the settings of a thread that the command made.
 func Remembered(thread checkpoint.Thread) (s Settings, _ error) {
-	if thread.Metadata["made_by"] != maker {
+	if !Made(thread) {
 		return s, fmt.Errorf("thread %q was not made by `deepstep run`: continue it with the program that made it, or read it with `deepstep threads show`", thread.ID)
 	}
 	if err := convert(thread.Metadata, &s); err != nil || s.Model == "" || s.RecursionLimit < 1 || !slices.Contains(shells, s.Shell) {
