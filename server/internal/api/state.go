@@ -182,15 +182,16 @@ func (s *Service) history(r *web.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	var later wire.Snapshot
 	for snapshot, err := range g.History(r.Context(), thread.ID, graph.At(at), graph.Limit(limit), graph.Before(string(body.Before)), graph.Matching(body.Metadata)) {
 		if err != nil {
 			return nil, err
 		}
-		shown, err := selectState(wire.State(thread.ID, snapshot), body.Select)
+		shown, err := selectState(wire.PastState(thread.ID, snapshot, later), body.Select)
 		if err != nil {
 			return nil, err
 		}
-		states = append(states, shown)
+		states, later = append(states, shown), snapshot
 	}
 	return states, nil
 }

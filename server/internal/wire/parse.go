@@ -50,13 +50,13 @@ var roles = map[string]model.Role{
 type givenMessage struct {
 	Type, Role, ID, Name string
 	Content              json.RawMessage
-	ToolCalls            []givenCall     `json:"tool_calls"`
-	InvalidToolCalls     []givenCall     `json:"invalid_tool_calls"`
-	ToolCallID           string          `json:"tool_call_id"`
-	Status               model.Status    `json:"status"`
-	Usage                json.RawMessage `json:"usage_metadata"`
-	ResponseMetadata     json.RawMessage `json:"response_metadata"`
-	AdditionalKwargs     map[string]any  `json:"additional_kwargs"`
+	ToolCalls            []givenCall                `json:"tool_calls"`
+	InvalidToolCalls     []givenCall                `json:"invalid_tool_calls"`
+	ToolCallID           string                     `json:"tool_call_id"`
+	Status               model.Status               `json:"status"`
+	Usage                json.RawMessage            `json:"usage_metadata"`
+	ResponseMetadata     json.RawMessage            `json:"response_metadata"`
+	AdditionalKwargs     map[string]json.RawMessage `json:"additional_kwargs"`
 	Artifact             json.RawMessage
 	// These say nothing that the fields above do not.
 	Example        bool
@@ -79,12 +79,8 @@ func parseMessage(data []byte) (m model.Message, err error) {
 	}
 	kind := cmp.Or(given.Role, given.Type)
 	m = model.Message{ID: given.ID, Role: roles[kind], Name: given.Name, ToolCallID: given.ToolCallID, Status: given.Status}
-	// OpenAI's adapters repeat the calls there, and add a refusal that is null.
-	delete(given.AdditionalKwargs, "tool_calls")
-	for name, value := range given.AdditionalKwargs {
-		if value != nil {
-			return m, fmt.Errorf("messages keep no additional_kwargs, such as %.100q: put it in the content, or in a channel", name)
-		}
+	if err := given.takeKwargs(); err != nil {
+		return m, err
 	}
 	switch {
 	case m.Role == "":
@@ -130,6 +126,26 @@ func readMessage(data []byte) (given givenMessage, _ error) {
 	}
 	err := web.Unmarshal(data, &given)
 	return given, err
+}
+
+// takeKwargs takes back the fields that Python's LangChain moves to additional_kwargs as it
+// reads a message, and refuses anything else there.
+func (g *givenMessage) takeKwargs() error {
+	for name, value := range g.AdditionalKwargs {
+		switch {
+		case !web.Given(value):
+		case name == "invalid_tool_calls":
+			if err := web.Unmarshal(value, &g.InvalidToolCalls); err != nil {
+				return err
+			}
+		case name == "usage_metadata":
+			g.Usage = value
+		case name == "tool_calls": // OpenAI's adapters repeat the calls there
+		default:
+			return fmt.Errorf("messages keep no additional_kwargs, such as %.100q: put it in the content, or in a channel", name)
+		}
+	}
+	return nil
 }
 
 // describe takes what is known here from a provider's account of a reply.

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/state"
 	"github.com/deepstep-go/deepstep/stream"
 )
@@ -60,6 +62,26 @@ func State(thread string, s Snapshot) map[string]any {
 	if s.Ref == (state.Ref{}) {
 		out["values"], out["metadata"], out["created_at"] = struct{}{}, struct{}{}, nil
 		out["checkpoint"] = Checkpoint(state.Ref{Thread: thread})
+	}
+	return out
+}
+
+// PastState is State for an entry of a history, where later is the entry before it.
+//
+// A checkpoint keeps no results of past tasks. But useStream finds a finished sub-agent's
+// namespace by the tool message in its task's result, so where each tool task has added one
+// message, that is shown.
+func PastState(thread string, s, later Snapshot) map[string]any {
+	out := State(thread, s)
+	before, _ := react.Messages.From(s.Values) // a graph without the channel has no tool tasks
+	after, _ := react.Messages.From(later.Values)
+	if later.Parent != s.Ref || later.Metadata.Source != stream.SourceLoop || len(after)-len(before) != len(s.Tasks) {
+		return out
+	}
+	for i, task := range out["tasks"].([]map[string]any) {
+		if added := after[len(before)+i]; s.Tasks[i].Name == react.NodeTools && added.Role == model.RoleTool {
+			task["path"], task["result"] = []any{"__pregel_push", i}, map[string]any{react.Messages.Name(): []Message{MessageOf(added)}}
+		}
 	}
 	return out
 }
