@@ -1,7 +1,6 @@
 package runstream
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/deepstep-go/deepstep/model"
@@ -18,6 +17,9 @@ type reply struct {
 }
 
 func (r *Renderer) message(e eventlog.Event) {
+	if !r.wants("messages-tuple") && !r.wants("messages") && !r.wants("events") {
+		return
+	}
 	if e.Kind == eventlog.Chunk {
 		r.chunk(e, decode[model.Chunk](r, e))
 		return
@@ -49,7 +51,7 @@ func (r *Renderer) chunk(e eventlog.Event, chunk model.Chunk) {
 	piece := open.pieces.Next(chunk)
 	r.emit(e, "messages-tuple", "messages", func() any { return []any{piece, r.metadata(e)} })
 	r.callback(e, "on_chat_model_stream", e.Node, chunk.ID, func() any { return object{"chunk": piece} })
-	if !slices.Contains(r.Modes, "messages") {
+	if !r.wants("messages") {
 		return
 	}
 	open.text.WriteString(chunk.Text)

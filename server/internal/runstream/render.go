@@ -45,20 +45,21 @@ func NeedsStates(modes []string) bool {
 	})
 }
 
-// emit sends what data returns as the named event, if the client wants the mode.
+func (r *Renderer) wants(mode string) bool { return mode == "" || slices.Contains(r.Modes, mode) }
+
+// emit sends what data returns as the named event, if the client wants the mode. It counts
+// the event either way, so that an id means the same to a client who rejoins in other modes.
 func (r *Renderer) emit(e eventlog.Event, mode, name string, data func() any) {
-	if mode != "" && !slices.Contains(r.Modes, mode) {
-		return
-	}
-	if r.at.Part++; r.err != nil || (e.Seq != 0 && !r.After.before(r.at)) {
+	if r.at.Part++; r.err != nil || !r.wants(mode) || (e.Seq != 0 && !r.After.before(r.at)) {
 		return
 	}
 	value := data()
 	encoded, raw := value.(json.RawMessage)
-	if !raw {
-		if encoded, r.err = json.Marshal(value); r.err != nil {
-			return
-		}
+	if !raw && r.err == nil {
+		encoded, r.err = json.Marshal(value)
+	}
+	if r.err != nil {
+		return
 	}
 	if len(e.Namespace) > 0 {
 		name += "|" + e.Namespace.String()
@@ -88,8 +89,9 @@ func (r *Renderer) Render(e eventlog.Event) error {
 	switch e.Kind {
 	case eventlog.RunStart:
 		r.start, r.replies = decode[eventlog.Start](r, e), map[string]*reply{}
-		if r.OneOfMany && !r.start.Again {
-			r.emit(e, "", "metadata", func() any { return object{"run_id": e.Run, "thread_id": r.Thread} })
+		// A second one tells useStream to drop the tokens of the attempt that was cut off.
+		if r.OneOfMany || r.start.Again {
+			r.emit(e, "", "metadata", func() any { return Metadata(r.Thread, e.Run, r.start.Again) })
 		}
 	case eventlog.RunEnd:
 		outcome := decode[queue.Outcome](r, e)
@@ -120,6 +122,15 @@ func (r *Renderer) Render(e eventlog.Event) error {
 		r.tool(e)
 	}
 	return r.err
+}
+
+// Metadata returns the data of the event that opens a run, or an attempt after its first.
+func Metadata(thread, run string, again bool) any {
+	return struct {
+		Run    string `json:"run_id"`
+		Thread string `json:"thread_id"`
+		Again  bool   `json:"restarted,omitempty"`
+	}{run, thread, again}
 }
 
 const interruptKey = "__interrupt__"

@@ -67,9 +67,8 @@ func (r *Renderer) send(e eventlog.Event, id, channel, method string, data func(
 	if r.err != nil || r.seq <= r.Filter.Since || !r.Filter.wants(channel, e.Namespace) {
 		return
 	}
-	var encoded []byte
-	encoded, r.err = json.Marshal(envelope{"event", id, r.seq, method, params{wire.List(e.Namespace), e.Time, e.Node, data()}})
-	if r.err == nil {
+	encoded, err := json.Marshal(envelope{"event", id, r.seq, method, params{wire.List(e.Namespace), e.Time, e.Node, data()}})
+	if r.err = errors.Join(r.err, err); r.err == nil {
 		r.err = r.Send(strconv.FormatInt(r.seq, 10), method, encoded)
 	}
 }
