@@ -143,6 +143,17 @@ func (c *Client) OK(route string, body any) (answer any) {
 	return answer
 }
 
+// Refused is Do for a call that must fail with the status, and give a reason that
+// contains the text.
+func (c *Client) Refused(status int, text, route string, body any) {
+	c.T.Helper()
+	response := c.Do(route, body)
+	require.Equal(c.T, status, response.Status, "%s: %.500s", route, response.Body)
+	var answer struct{ Detail string }
+	require.NoError(c.T, json.Unmarshal([]byte(response.Body), &answer), route)
+	require.Contains(c.T, answer.Detail, text, route)
+}
+
 // Thread creates a thread and returns its path.
 func (c *Client) Thread() string {
 	c.T.Helper()

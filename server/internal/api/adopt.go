@@ -17,15 +17,27 @@ func (s *Service) adopt(ctx context.Context, id string) error {
 		return err
 	}
 	saved, err := s.Saver.Thread(ctx, id)
-	if _, missing := errors.AsType[*checkpoint.NotFoundError](err); missing || checkpoint.ValidateThreadID(id) != nil {
+	if unsaved(err) || checkpoint.ValidateThreadID(id) != nil {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	return s.keepUp(ctx, saved)
+	thread := queue.NewThread(id, "", saved.Metadata)
+	thread.Created, thread.Updated, thread.Body.Rest = saved.Created, saved.Updated, restOf(saved)
+	if err := s.Queue.CreateThread(ctx, thread); !errors.Is(err, queue.ErrExists) {
+		return err
+	}
+	return nil
 }
 
-// adoptAll follows the threads that have changed since it last ran.
+func restOf(saved checkpoint.Thread) string {
+	if saved.Status == checkpoint.Interrupted || saved.Status == checkpoint.Failed {
+		return string(saved.Status)
+	}
+	return queue.Idle
+}
+
+// adoptAll keeps up with the threads that have changed since it last ran.
 func (s *Service) adoptAll(ctx context.Context) error {
 	s.adopting.Lock()
 	defer s.adopting.Unlock()
@@ -50,27 +62,18 @@ func (s *Service) adoptAll(ctx context.Context) error {
 
 // keepUp gives a saved thread a row, or the status that another program has left it in.
 func (s *Service) keepUp(ctx context.Context, saved checkpoint.Thread) error {
-	rest := queue.Idle
-	if saved.Status == checkpoint.Interrupted || saved.Status == checkpoint.Failed {
-		rest = string(saved.Status)
-	}
-	stale := func(t *queue.Thread) bool {
-		return t.Status != queue.Busy && saved.Status != checkpoint.Busy && saved.Updated.After(t.Updated)
-	}
 	thread, err := s.Queue.Thread(ctx, "", saved.ID)
 	if queue.Missing(err) {
-		thread = queue.NewThread(saved.ID, "", saved.Metadata)
-		thread.Created, thread.Updated, thread.Body.Rest = saved.Created, saved.Updated, rest
-		err = s.Queue.CreateThread(ctx, thread)
-	} else if err == nil && stale(&thread) {
+		return s.adopt(ctx, saved.ID) // which looks again, since it may have been deleted just now
+	} else if err == nil && thread.Status != queue.Busy && saved.Status != checkpoint.Busy && saved.Updated.After(thread.Updated) {
 		_, err = s.Queue.UpdateThread(ctx, "", saved.ID, func(t *queue.Thread) error {
 			if t.Status != queue.Busy && t.Body.Runs == thread.Body.Runs {
-				t.Body.Rest, t.Updated = rest, saved.Updated
+				t.Body.Rest, t.Updated = restOf(saved), saved.Updated
 			}
 			return nil
 		})
 	}
-	if errors.Is(err, queue.ErrExists) || queue.Missing(err) {
+	if queue.Missing(err) {
 		return nil
 	}
 	return err

@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"net/http"
 	"strconv"
 	"time"
@@ -26,15 +25,6 @@ func versionOf(a Assistant) Assistant {
 	return a
 }
 
-// patchMetadata returns old with the keys of patch.
-func patchMetadata(old, patch object) (object, error) {
-	joined := maps.Clone(old)
-	if maps.Copy(joined, patch); len(joined) > max(len(old), maxKeys) {
-		return nil, web.Errorf(http.StatusRequestEntityTooLarge, "the metadata would have more than %d keys: use fewer", maxKeys)
-	}
-	return joined, nil
-}
-
 func (s *Service) patchAssistant(r *web.Request) (any, error) {
 	var body struct {
 		settings
@@ -53,7 +43,7 @@ func (s *Service) patchAssistant(r *web.Request) (any, error) {
 		if web.Given(body.Context) {
 			b.Context = body.Context
 		}
-		a.Metadata, err = patchMetadata(a.Metadata, body.Metadata)
+		a.Metadata, err = body.Metadata.Over(a.Metadata)
 		if err = cmp.Or(err, s.checkSettings(b.settings)); err != nil {
 			return err
 		}

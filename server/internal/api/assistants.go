@@ -120,10 +120,12 @@ func (s *Service) checkSettings(a settings) error {
 
 func checkSize(kind string, body any) error {
 	data, err := json.Marshal(body)
-	if len(data) > maxSettings {
+	if err != nil {
+		return web.Invalid("the %s cannot be saved: %.200s", kind, err) // such as a time that Go reads and will not write
+	} else if len(data) > maxSettings {
 		return web.Errorf(http.StatusRequestEntityTooLarge, "the %s has %d bytes: keep it under %d", kind, len(data), maxSettings)
 	}
-	return err
+	return nil
 }
 
 // checkRoom refuses one more row of a kind if the owner has too many.
@@ -220,7 +222,7 @@ func (s *Service) deleteAssistant(r *web.Request) (any, error) {
 		}
 	}
 	crons, err := s.crons(ctx, "", cronFilter{Assistant: id})
-	if err = cmp.Or(err, together(crons, func(c cron) error { return s.removeCron(ctx, c.ID) })); err != nil {
+	if err = cmp.Or(err, together(crons, func(c cron) error { return s.removeCron(ctx, c) })); err != nil {
 		return nil, err
 	}
 	return nil, s.changeAssistant(r, func(tx tables.Tx, _ Assistant) error {

@@ -88,7 +88,7 @@ func (s *Service) fire(ctx context.Context, c cron) error {
 
 func (s *Service) advance(ctx context.Context, fired cron) error {
 	var stuck error
-	err := s.Queue.Tables.Change(ctx, queue.KindCron+" "+fired.ID, func(tx tables.Tx) error {
+	err := s.changeCron(ctx, fired, func(tx tables.Tx) error {
 		c, err := tables.Read[cronBody](tx.Get(queue.KindCron, fired.ID))
 		if err != nil || !c.Due.Equal(fired.Due) {
 			return err

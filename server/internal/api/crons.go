@@ -81,7 +81,7 @@ func (s *Service) revise(r *web.Request, c *cron) (err error) {
 	if err := r.Decode(given); err != nil {
 		return err
 	}
-	if c.Metadata, err = patchMetadata(c.Metadata, given.Metadata); err != nil {
+	if c.Metadata, err = given.Metadata.Over(c.Metadata); err != nil {
 		return err
 	}
 	given.Metadata, c.Updated = nil, time.Now().UTC()
@@ -112,7 +112,22 @@ func (s *Service) createCron(r *web.Request) (any, error) {
 		return nil, err
 	}
 	c.Created = c.Updated
-	return showCron(c), s.Queue.Tables.Change(r.Context(), queue.KindCron+" "+c.ID, c.Put)
+	return showCron(c), s.changeCron(r.Context(), c, func(tx tables.Tx) error {
+		if c.Parent != "" {
+			if _, err := tx.Get(queue.KindThread, c.Parent); queue.Missing(err) {
+				return web.NotFound(queue.KindThread, c.Parent)
+			} else if err != nil {
+				return err
+			}
+		}
+		return c.Put(tx)
+	})
+}
+
+// changeCron takes the lock of the cron's thread, if it has one, since deleting that
+// deletes the cron.
+func (s *Service) changeCron(ctx context.Context, c cron, fn func(tables.Tx) error) error {
+	return s.Queue.Tables.Change(ctx, queue.Lock(cmp.Or(c.Parent, c.ID)), fn)
 }
 
 func (s *Service) cronOf(r *web.Request) (cron, error) {
@@ -133,7 +148,7 @@ func (s *Service) patchCron(r *web.Request) (any, error) {
 	if err := s.revise(r, &c); err != nil {
 		return nil, err
 	}
-	err = s.Queue.Tables.Change(r.Context(), queue.KindCron+" "+c.ID, func(tx tables.Tx) error {
+	err = s.changeCron(r.Context(), c, func(tx tables.Tx) error {
 		stored, err := tx.Get(queue.KindCron, c.ID)
 		if queue.Missing(err) || (err == nil && !stored.Updated.Equal(read)) {
 			return web.Conflict("cron %q was changed meanwhile: try again", c.ID)
@@ -159,11 +174,11 @@ func (s *Service) deleteCron(r *web.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, s.removeCron(r.Context(), c.ID)
+	return nil, s.removeCron(r.Context(), c)
 }
 
-func (s *Service) removeCron(ctx context.Context, id string) error {
-	return s.Queue.Tables.Change(ctx, queue.KindCron+" "+id, func(tx tables.Tx) error { return tx.Delete(queue.KindCron, id) })
+func (s *Service) removeCron(ctx context.Context, c cron) error {
+	return s.changeCron(ctx, c, func(tx tables.Tx) error { return tx.Delete(queue.KindCron, c.ID) })
 }
 
 type cronFilter struct {

@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/deepstep-go/deepstep/server/internal/eventlog"
 	"github.com/deepstep-go/deepstep/server/internal/queue"
@@ -39,34 +38,12 @@ func (s *Service) streamEvents(r *web.Request) (any, error) {
 		return nil, eventlog.ErrExpired
 	}
 	out := r.Stream()
-	err = s.follow(r, out, filter)
-	// Reconnecting would not mend this.
-	if failure, lasting := errors.AsType[*web.Error](err); lasting {
-		err = send(out, "", "error", refusal(nil, "unknown_error", failure.Message))
+	if err = s.awaitThread(r, out); err == nil {
+		options.Owner = r.Owner
+		renderer := &threadstream.Renderer{Filter: filter, Send: out.Send}
+		err = relay(out, s.Log.Thread(r.Context(), id, options), renderer.Render)
 	}
-	return web.Sent, err
-}
-
-func (s *Service) follow(r *web.Request, out *web.Stream, filter threadstream.Filter) error {
-	ctx, id := r.Context(), r.PathValue("thread_id")
-	if err := s.awaitThread(r, out); err != nil {
-		return err
-	}
-	renderer := &threadstream.Renderer{Filter: filter, Send: out.Send}
-	for e, err := range s.Log.Thread(ctx, id, filter.Options()) {
-		if err == nil && e.Kind == eventlog.RunStart && r.Owner != "" {
-			_, err = s.Queue.Thread(ctx, r.Owner, id) // the id may have changed hands
-		}
-		if err == nil && e.Kind == eventlog.Idle {
-			err = out.Idle()
-		} else if err == nil {
-			err = renderer.Render(e)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return web.Sent, report(out, err, func(message string) any { return refusal(nil, "unknown_error", message) })
 }
 
 // awaitThread keeps a stream open until the caller has the thread in the path.

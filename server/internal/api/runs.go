@@ -202,6 +202,11 @@ func (s *Service) cancelRuns(r *web.Request) (any, error) {
 	if body.Status == "" && len(body.RunIDs) == 0 {
 		return nil, web.Invalid("no runs are named: give run_ids or a status")
 	}
+	for _, id := range body.RunIDs {
+		if _, err := s.Queue.Run(r.Context(), r.Owner, body.ThreadID, id); err != nil {
+			return nil, err
+		}
+	}
 	q := tables.Query{Kind: queue.KindRun, Owner: r.Owner, Parent: body.ThreadID, IDs: body.RunIDs, Statuses: []string{queue.Pending, queue.Running}}
 	if slices.Contains(q.Statuses, body.Status) {
 		q.Statuses = []string{body.Status}

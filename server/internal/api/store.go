@@ -18,7 +18,7 @@ func (s *Service) storeRoutes() []web.Route {
 	return []web.Route{
 		{Pattern: "PUT /store/items", Resource: web.Store, Action: web.Update, Handle: s.withStore(s.putItem)},
 		{Pattern: "GET /store/items", Resource: web.Store, Action: web.Read, Params: []string{"namespace", "key", "refresh_ttl"}, Handle: s.withStore(s.getItem)},
-		{Pattern: "DELETE /store/items", Resource: web.Store, Action: web.Delete, Handle: s.withStore(s.deleteItem)},
+		{Pattern: "DELETE /store/items", Resource: web.Store, Action: web.Delete, Body: true, Handle: s.withStore(s.deleteItem)},
 		{Pattern: "POST /store/items/search", Resource: web.Store, Action: web.Read, Handle: s.withStore(s.searchItems)},
 		{Pattern: "POST /store/namespaces", Resource: web.Store, Action: web.Read, Handle: s.withStore(s.listNamespaces)},
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"iter"
 	"net/url"
 	"slices"
@@ -88,7 +89,7 @@ func (s *Service) stream(r *web.Request, run queue.Run, after runstream.Cursor, 
 	namespaces := r.URL.Query()["namespace"]
 	var err error
 	if after == (runstream.Cursor{}) {
-		err = cmp.Or(send(out, runstream.Cursor{Part: 1}.String(), "metadata", object{"run_id": run.ID, "thread_id": run.Parent}), out.Idle())
+		err = cmp.Or(send(out, runstream.Cursor{Part: 1}.String(), "metadata", runstream.Metadata(run.Parent, run.ID, false)), out.Idle())
 	}
 	if err == nil {
 		err = relay(out, s.Log.Run(r.Context(), run, eventlog.Options{After: after.Seq, States: runstream.NeedsStates(renderer.Modes)}), func(e eventlog.Event) error {
@@ -98,7 +99,7 @@ func (s *Service) stream(r *web.Request, run queue.Run, after runstream.Cursor, 
 			return renderer.Render(e)
 		})
 	}
-	if err != nil && cancel {
+	if err = report(out, err, streamError); err != nil && cancel {
 		s.abandon(r, run)
 	}
 	return web.Sent, err
@@ -118,13 +119,9 @@ func wanted(namespaces []string, e eventlog.Event) bool {
 	})
 }
 
-// relay renders events until they end. It tells the client of a failure that
-// reconnecting would not mend, and returns any other.
+// relay renders events until they end.
 func relay(out *web.Stream, events iter.Seq2[eventlog.Event, error], render func(eventlog.Event) error) error {
 	for e, err := range events {
-		if failure, lasting := errors.AsType[*web.Error](err); lasting {
-			return send(out, "", "error", queue.Failure{Error: "StreamError", Message: failure.Message})
-		}
 		if err == nil && e.Kind == eventlog.Idle {
 			err = out.Idle()
 		} else if err == nil {
@@ -136,6 +133,17 @@ func relay(out *web.Stream, events iter.Seq2[eventlog.Event, error], render func
 	}
 	return nil
 }
+
+// report tells the client of a failure that reconnecting would not mend, as what frame
+// makes of its message. It returns any other.
+func report(out *web.Stream, err error, frame func(message string) any) error {
+	if failure, lasting := errors.AsType[*web.Error](err); lasting {
+		return send(out, "", "error", frame(failure.Message))
+	}
+	return err
+}
+
+func streamError(message string) any { return queue.Failure{Error: "StreamError", Message: message} }
 
 // streamThread follows a thread's runs one after another, each in its own modes.
 func (s *Service) streamThread(r *web.Request) (any, error) {
@@ -153,26 +161,25 @@ func (s *Service) streamThread(r *web.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, options := r.Context(), eventlog.Options{After: after.Seq, States: len(modes) == 0 || slices.Contains(modes, "run_modes")}
+	ctx, options := r.Context(), eventlog.Options{Owner: r.Owner, After: after.Seq, States: len(modes) == 0 || slices.Contains(modes, "run_modes")}
 	// Without an id, the runs that have ended are left out.
-	var from int64
 	if id == "" {
-		if from = thread.Body.Attempts + 1; len(thread.Body.Queue) > 0 {
-			if run, err := s.Queue.Run(ctx, "", "", thread.Body.Queue[0]); err == nil && run.Body.Attempt != 0 {
-				from = min(from, run.Body.Attempt)
-			}
-		}
-		options.After = eventlog.Before(from)
+		options.After = eventlog.Before(s.endedAttempts(ctx, thread) + 1)
 	}
 	r.Writer.Header().Set("Location", "/threads/"+url.PathEscape(thread.ID)+"/stream?"+r.URL.RawQuery)
 	out := r.Stream()
+	if id == "" {
+		// An id alone is no event, but a client that drops before the first comes back with it.
+		_, _ = io.WriteString(r.Writer, "id: "+runstream.Cursor{Seq: options.After}.String()+"\n\n") // the next write fails too
+	}
 	var renderer *runstream.Renderer
-	return web.Sent, relay(out, s.Log.Thread(ctx, thread.ID, options), func(e eventlog.Event) error {
+	err = relay(out, s.Log.Thread(ctx, thread.ID, options), func(e eventlog.Event) error {
 		if e.Kind == eventlog.RunStart {
 			run, err := s.Queue.Run(ctx, "", "", e.Run)
-			if err != nil {
+			if err != nil && !queue.Missing(err) { // one that was deleted has the default modes
 				return err
 			}
+			run.Parent = thread.ID
 			if renderer = newRenderer(run, after, out); !options.States {
 				renderer.Modes = nil
 			}
@@ -180,4 +187,16 @@ func (s *Service) streamThread(r *web.Request) (any, error) {
 		}
 		return renderer.Render(e)
 	})
+	return web.Sent, report(out, err, streamError)
+}
+
+// endedAttempts returns how many of a thread's attempts belong to runs that had ended
+// when it was read.
+func (s *Service) endedAttempts(ctx context.Context, thread queue.Thread) int64 {
+	if len(thread.Body.Queue) > 0 {
+		if run, err := s.Queue.Run(ctx, "", "", thread.Body.Queue[0]); err == nil && run.Body.First != 0 {
+			return min(thread.Body.Attempts, run.Body.First-1)
+		}
+	}
+	return thread.Body.Attempts
 }

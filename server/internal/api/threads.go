@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"net/http"
 	"slices"
 
 	"github.com/google/uuid"
@@ -50,7 +49,7 @@ func (s *Service) Thread(ctx context.Context, owner, id string) (queue.Thread, e
 	}
 	thread, err := s.Queue.Thread(ctx, owner, id)
 	if err == nil && thread.Hidden {
-		return queue.Thread{}, errors.Join(web.NotFound(queue.KindThread, id), tables.ErrNotFound)
+		return queue.Thread{}, queue.NotFound(queue.KindThread, id)
 	}
 	return thread, err
 }
@@ -131,9 +130,6 @@ func (s *Service) getThread(r *web.Request) (any, error) {
 	return s.showThread(r.Context(), thread, nil)
 }
 
-// maxKeys bounds what repeated patches can add to a thread's metadata.
-const maxKeys = 256
-
 func (s *Service) patchThread(r *web.Request) (any, error) {
 	var body struct{ Metadata web.Metadata }
 	if err := r.Decode(&body); err != nil {
@@ -143,12 +139,9 @@ func (s *Service) patchThread(r *web.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	thread, err = s.Queue.UpdateThread(r.Context(), r.Owner, thread.ID, func(t *queue.Thread) error {
-		had := len(t.Metadata)
-		if maps.Copy(t.Metadata, body.Metadata); len(t.Metadata) > max(had, maxKeys) {
-			return web.Errorf(http.StatusRequestEntityTooLarge, "the metadata would have more than %d keys: use fewer", maxKeys)
-		}
-		return nil
+	thread, err = s.Queue.UpdateThread(r.Context(), r.Owner, thread.ID, func(t *queue.Thread) (err error) {
+		t.Metadata, err = body.Metadata.Over(t.Metadata)
+		return err
 	})
 	if err != nil || r.Header.Get("Prefer") == "return=minimal" {
 		return nil, err

@@ -55,15 +55,21 @@ func (s *Service) abandon(r *web.Request, run queue.Run) {
 	}
 }
 
+// await sends its headers at once, so that a client who is cut off knows where to ask again.
 func (s *Service) await(r *web.Request, run queue.Run, cancel bool) (any, error) {
-	ended, err := s.Queue.Await(r.Context(), run)
-	if err != nil {
-		if cancel {
+	if queue.Ended(run) {
+		return s.Result(r.Context(), run)
+	}
+	r.Writer.Header().Set("Location", pathOf(run)+"/join")
+	return r.Await(func() (any, error) {
+		ended, err := s.Queue.Await(r.Context(), run)
+		if err == nil {
+			return s.Result(r.Context(), ended)
+		} else if cancel {
 			s.abandon(r, run)
 		}
 		return nil, err
-	}
-	return s.Result(r.Context(), ended)
+	})
 }
 
 // Result returns the state in which a run ended, with its interrupts, or else its

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/deepstep-go/deepstep/internal/codec"
 	"github.com/deepstep-go/deepstep/server/internal/queue"
@@ -36,11 +37,14 @@ type Options struct {
 	After int64
 	// States asks for Event.State, which costs a copy of the state for each reader.
 	States bool
+	// Owner is whom the thread must belong to, unless it is empty.
+	Owner string
 }
 
 // Run yields the events of a run up to its RunEnd, and waits for those yet to come. A
 // failure is the last thing yielded.
 func (l *Log) Run(ctx context.Context, run queue.Run, o Options) iter.Seq2[Event, error] {
+	o.Owner = run.Owner
 	return l.follow(ctx, run.Parent, o, func(r *reader, changed <-chan struct{}) (err error) {
 		for run.Body.First == 0 {
 			if run, err = l.Queue.Run(ctx, "", "", run.ID); err != nil {
@@ -88,8 +92,12 @@ func (l *Log) follow(ctx context.Context, thread string, o Options, read func(*r
 	return func(yield func(Event, error) bool) {
 		changed, stop := l.Queue.Watch(thread)
 		defer stop()
-		r := &reader{log: l, thread: thread, at: Before(Attempt(o.After)), after: o.After, yield: yield, replay: replay{log: l, states: o.States}}
-		if err := read(r, changed); err != nil && !errors.Is(err, errLeft) {
+		row, err := l.Queue.Thread(ctx, o.Owner, thread)
+		if err == nil {
+			at := Before(Attempt(o.After))
+			err = read(&reader{log: l, thread: thread, born: row.Created, at: at, after: o.After, yield: yield, replay: replay{log: l, states: o.States}}, changed)
+		}
+		if err != nil && !errors.Is(err, errLeft) {
 			yield(Event{}, err)
 		}
 	}
@@ -98,6 +106,8 @@ func (l *Log) follow(ctx context.Context, thread string, o Options, read func(*r
 type reader struct {
 	log    *Log
 	thread string
+	// born keeps the reader from a later thread of the same id, which may be another owner's.
+	born time.Time
 	// run is empty for a reader of the whole thread.
 	run string
 	// at is the last event read, and after the last that the client had to begin with.
@@ -111,7 +121,7 @@ func (r *reader) read(ctx context.Context, changed <-chan struct{}) error {
 		var events []Event
 		var err error
 		inMemory := false
-		if w, ok := r.log.live.Load(r.thread); ok {
+		if w, ok := r.log.live.Load(r.thread); ok && w.(*Writer).claim.Born.Equal(r.born) {
 			events, inMemory = w.(*Writer).after(r.at)
 		}
 		if !inMemory {
@@ -156,15 +166,15 @@ func (r *reader) fetch(ctx context.Context) (events []Event, _ error) {
 			}
 		}
 	}
-	if len(events) > 0 && events[0].Seq == r.at+1 {
-		return events, nil
-	}
-	// This comes second, so that it sees any expiry that the batches did.
+	// This comes second, so that it sees any expiry or deletion that the batches did.
 	thread, err := r.log.Queue.Thread(ctx, "", r.thread)
 	if err != nil {
 		return nil, err
 	}
 	switch expired := thread.Body.Expired; {
+	case !thread.Created.Equal(r.born):
+		return nil, queue.NotFound(queue.KindThread, r.thread)
+	case len(events) > 0 && events[0].Seq == r.at+1:
 	case r.at > Before(thread.Body.Attempts+1):
 		return nil, web.Invalid("the thread has no event %d: reconnect without an event id", r.after)
 	case r.at == 0 || r.at >= expired:

@@ -24,6 +24,8 @@ type Claim struct {
 	Request json.RawMessage
 	// Rest is the status that the thread had before the run.
 	Rest string
+	// Born is when the thread was created, which tells it from an earlier one of its id.
+	Born time.Time
 }
 
 // Claim starts an attempt, and fences off the earlier ones. The caller holds the
@@ -52,7 +54,7 @@ func (q *Queue) Claim(ctx context.Context, threadID, id string) (claim Claim, er
 			run.Body.Crashes++
 		}
 		run.Status, run.Updated = Running, time.Now().UTC()
-		claim = Claim{Run: run, Request: request.Data, Rest: thread.Body.Rest}
+		claim = Claim{Run: run, Request: request.Data, Rest: thread.Body.Rest, Born: thread.Created}
 		return errors.Join(putThread(tx, &thread), run.Put(tx))
 	})
 	return claim, err

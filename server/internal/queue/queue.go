@@ -83,18 +83,24 @@ func Wait(ctx context.Context, changed <-chan struct{}) error {
 	return ctx.Err()
 }
 
+// Lock names the lock for a thread's row, and for those of its runs and crons.
+func Lock(thread string) string { return KindThread + " " + thread }
+
 func (q *Queue) change(ctx context.Context, thread string, fn func(tables.Tx) error) error {
 	defer q.Notify(thread)
-	return q.Tables.Change(ctx, KindThread+" "+thread, fn)
+	return q.Tables.Change(ctx, Lock(thread), fn)
 }
 
 // Missing reports whether err says that a thread or a run does not exist.
 func Missing(err error) bool { return errors.Is(err, tables.ErrNotFound) }
 
+// NotFound returns the error for a row that the caller cannot see. It is Missing.
+func NotFound(kind, id string) error { return errors.Join(web.NotFound(kind, id), tables.ErrNotFound) }
+
 // owned gives another owner's row the same error as one that does not exist.
 func owned[T any](record tables.Record[T], err error, kind, id, owner string) (tables.Record[T], error) {
 	if Missing(err) || (err == nil && owner != "" && owner != record.Owner) {
-		return tables.Record[T]{}, errors.Join(web.NotFound(kind, id), tables.ErrNotFound)
+		return tables.Record[T]{}, NotFound(kind, id)
 	}
 	return record, err
 }

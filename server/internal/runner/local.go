@@ -103,14 +103,9 @@ func (l *local) retire(thread string, ln *lane) bool {
 
 // advance executes the thread's next run, or says how long it must wait.
 func (l *local) advance(id string, ln *lane) (wait time.Duration, more bool, _ error) {
-	q := l.runner.Queue
-	thread, err := q.Thread(l.open, "", id)
-	if err != nil || len(thread.Body.Queue) == 0 {
-		return 0, err != nil && !queue.Missing(err), err
-	}
-	run, err := q.Run(l.open, "", "", thread.Body.Queue[0])
-	if wait = time.Until(run.Body.NotBefore); err != nil || wait > 0 {
-		return wait, true, err
+	run, wait, err := l.runner.Next(l.open, id)
+	if err != nil || run == "" || wait > 0 {
+		return wait, err != nil || run != "", err
 	}
 	select {
 	case l.slots <- struct{}{}:
@@ -123,9 +118,9 @@ func (l *local) advance(id string, ln *lane) (wait time.Duration, more bool, _ e
 	ctx, cancel := context.WithCancel(l.working)
 	defer cancel()
 	l.mu.Lock()
-	ln.run, ln.cancel = run.ID, cancel
+	ln.run, ln.cancel = run, cancel
 	l.mu.Unlock()
-	return 0, true, l.runner.Execute(ctx, id, run.ID)
+	return 0, true, l.runner.Execute(ctx, id, run)
 }
 
 func (l *local) Drain(ctx context.Context) error {

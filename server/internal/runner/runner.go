@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"time"
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
@@ -20,8 +21,8 @@ import (
 	"github.com/deepstep-go/deepstep/stream"
 )
 
-// Executor sees to it that Runner.Execute is called for each of a thread's runs in
-// turn, and again after an error. The tables hold the queue, so an Executor is told ids
+// Executor sees to it that Runner.Execute is called for each run that Runner.Next
+// names, and again after an error. The tables hold the queue, so an Executor is told ids
 // only, and may be told anything twice.
 type Executor interface {
 	// Wake says that the thread has runs queued.
@@ -46,6 +47,19 @@ type Runner struct {
 
 // maxCrashes keeps a run that kills its process from doing so for ever.
 const maxCrashes = 10
+
+// Next returns the run that is next on a thread, or "" if there is none, and how long
+// it must wait before it is executed.
+func (r *Runner) Next(ctx context.Context, id string) (run string, wait time.Duration, _ error) {
+	thread, err := r.Queue.Thread(ctx, "", id)
+	if queue.Missing(err) {
+		return "", 0, nil
+	} else if err != nil || len(thread.Body.Queue) == 0 {
+		return "", 0, err
+	}
+	next, err := r.Queue.Run(ctx, "", "", thread.Body.Queue[0])
+	return next.ID, max(time.Until(next.Body.NotBefore), 0), err
+}
 
 // Execute makes one attempt at the run that is next on its thread. It returns nil if
 // the run has ended, however badly. If ctx ends, the run is cancelled if the tables ask

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/deepstep-go/deepstep/internal/jsonvalue"
@@ -43,6 +45,9 @@ func Unmarshal(data []byte, into any) error {
 			where = fmt.Sprintf("%.100q", mismatch.Field)
 		}
 		return Invalid("%s cannot be a JSON %.40s: give a value that fits a Go %s", where, mismatch.Value, mismatch.Type.Kind())
+	}
+	if bad, ok := errors.AsType[*time.ParseError](err); ok {
+		return Invalid("%.100q is not a time with a zone: give one such as \"2030-01-31T09:00:00Z\"", bad.Value)
 	}
 	if _, worded := errors.AsType[*Error](err); worded {
 		return err
@@ -92,6 +97,17 @@ func (m *Metadata) UnmarshalJSON(data []byte) (err error) {
 		return Invalid("the metadata is not a JSON object: give one")
 	}
 	return nil
+}
+
+// Over returns old with m's keys, unless that is more than MaxMetadata.
+func (m Metadata) Over(old map[string]any) (map[string]any, error) {
+	joined := maps.Clone(old)
+	maps.Copy(joined, m)
+	data, err := json.Marshal(joined)
+	if len(m) > 0 && len(data) > MaxMetadata {
+		return nil, Invalid("the metadata would have %d bytes: keep it under %d", len(data), MaxMetadata)
+	}
+	return joined, err
 }
 
 // Strings is a list that may be given as its only item.

@@ -66,14 +66,21 @@ func (g *Guard) checkOrigin(w http.ResponseWriter, r *http.Request) (answered bo
 	switch site := r.Header.Get("Sec-Fetch-Site"); {
 	case site == "same-origin" || site == "none":
 		return false, nil
-	case r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Dest") == "document" && origin == "":
-		return false, nil // a link that a person followed
+	case linked(r):
+		return false, nil
 	case site == "":
 		if page, err := url.Parse(origin); origin == "" || (err == nil && strings.EqualFold(page.Host, r.Host)) {
 			return false, nil
 		}
 	}
 	return false, Errorf(http.StatusForbidden, "a page from the origin %.100q may not call this server: add it to the server's origins", origin)
+}
+
+// linked reports whether a page elsewhere has sent the browser's window here.
+func linked(r *http.Request) bool {
+	site := r.Header.Get("Sec-Fetch-Site")
+	return (site == "cross-site" || site == "same-site") && r.Method == http.MethodGet &&
+		r.Header.Get("Sec-Fetch-Dest") == "document" && r.Header.Get("Origin") == ""
 }
 
 // authenticate returns the caller, who has no name if it holds the key or needs none.

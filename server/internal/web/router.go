@@ -23,8 +23,11 @@ type Route struct {
 	Resource, Action string
 	// Params lists the query parameters. Any other is refused.
 	Params []string
+	// Body lets a GET or a DELETE have one.
+	Body bool
 	// Waits marks a route that may hold its connection for long. It counts towards the
-	// limit of open streams, and its context ends when the server stops.
+	// limit of open streams, and its context ends when the server stops. The same holds
+	// for a request whose parameter "wait" is true.
 	Waits bool
 	// Handle returns what to send as JSON, nil for no content, or Sent.
 	Handle func(*Request) (any, error)
@@ -102,6 +105,10 @@ func (rt *Router) call(route *Route, r *Request) (_ any, err error) {
 		return nil, Invalid("%s is not supported: %s", route.Pattern, route.Unsupported)
 	}
 	if route.Resource != "" {
+		// Even a GET can act: leaving a stream may cancel its run.
+		if linked(r.Request) {
+			return nil, Errorf(http.StatusForbidden, "a link from another site may not open the server's data: enter the address yourself")
+		}
 		if r.User, err = rt.Guard.authenticate(r.Request); err != nil {
 			return nil, err
 		}
@@ -114,8 +121,13 @@ func (rt *Router) call(route *Route, r *Request) (_ any, err error) {
 		if err := r.readBody(); err != nil {
 			return nil, err
 		}
+		if (r.Method == http.MethodGet || r.Method == http.MethodDelete) && !route.Body {
+			if err := r.Decode(&struct{}{}); err != nil {
+				return nil, err
+			}
+		}
 	}
-	if route.Waits {
+	if asked, _ := r.Flag("wait"); route.Waits || asked {
 		defer rt.streams.Add(-1)
 		if rt.streams.Add(1) > int64(rt.MaxStreams) {
 			return nil, Overloaded("%d streams and waits are open, which is the limit: try again soon", rt.MaxStreams)

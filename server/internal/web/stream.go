@@ -1,9 +1,11 @@
 package web
 
 import (
+	"encoding/json"
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -28,6 +30,38 @@ func (r *Request) Stream() *Stream {
 	r.Writer.WriteHeader(http.StatusOK)
 	r.stream = &Stream{w: r.Writer, control: http.NewResponseController(r.Writer), unsent: true}
 	return r.stream
+}
+
+// Await answers with what produce returns, as JSON. Until then it sends blank lines, so
+// that nothing on the way gives up. An error breaks the connection, as it does a stream's.
+func (r *Request) Await(produce func() (any, error)) (any, error) {
+	r.Writer.Header().Set("Content-Type", "application/json")
+	s := &Stream{w: r.Writer, control: http.NewResponseController(r.Writer)}
+	r.stream = s
+	done := make(chan struct{})
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		for {
+			s.extend()
+			_, _ = io.WriteString(s.w, "\n") // a client that has left ends the request's context
+			_ = s.control.Flush()
+			select {
+			case <-done:
+				return
+			case <-time.After(heartbeat):
+			}
+		}
+	})
+	result, err := func() (any, error) {
+		defer beating.Wait()
+		defer close(done)
+		return produce()
+	}()
+	if err != nil {
+		return nil, err
+	}
+	s.extend()
+	return Sent, json.NewEncoder(s.w).Encode(result)
 }
 
 var oneLine = strings.NewReplacer("\n", " ", "\r", " ")
