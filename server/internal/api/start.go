@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/server/internal/queue"
@@ -35,6 +39,8 @@ type RunRequest struct {
 	OnCompletion      string  `json:"on_completion,omitempty"`
 	OnDisconnect      string  `json:"on_disconnect,omitempty"`
 	AfterSeconds      float64 `json:"after_seconds,omitempty"`
+	// IdempotencyKey is ours. A request that repeats one on its thread gets the first run.
+	IdempotencyKey string `json:"idempotency_key,omitempty"`
 
 	StreamMode      web.Strings `json:"stream_mode,omitempty"`
 	StreamSubgraphs bool        `json:"stream_subgraphs,omitempty"`
@@ -126,6 +132,9 @@ func (s *Service) PrepareRun(ctx context.Context, caller Caller, thread string, 
 	assistant.Body.apply(&body)
 	sub.Owner = caller.Owner
 	sub.Run.ID, sub.Run.Parent, sub.Run.Owner, sub.Run.Metadata = NewID(), cmp.Or(thread, NewID()), caller.Owner, body.Metadata
+	if body.IdempotencyKey != "" {
+		sub.Run.ID = uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "%q%q%q", caller.Owner, thread, body.IdempotencyKey)).String()
+	}
 	if thread == "" || body.IfNotExists == "create" {
 		sub.Create = new(queue.NewThread(sub.Run.Parent, caller.Owner, nil))
 		sub.Create.Hidden = thread == "" && body.OnCompletion != "keep"
@@ -184,7 +193,9 @@ func (s *Service) StartRun(ctx context.Context, caller Caller, thread string, bo
 
 func (s *Service) submit(ctx context.Context, sub queue.Submission) (queue.Run, error) {
 	run, earlier, err := s.Queue.Submit(ctx, sub)
-	if err == nil {
+	if errors.Is(err, queue.ErrSubmitted) {
+		return s.Queue.Run(ctx, sub.Owner, "", sub.Run.ID)
+	} else if err == nil {
 		s.dispatch(ctx, run.Parent, earlier...)
 	}
 	return run, err
