@@ -167,7 +167,7 @@ func describe(t reflect.Type) string {
 	return cmp.Or(map[reflect.Kind]string{
 		reflect.String: "text, in quotes if it has : # [ or {",
 		reflect.Bool:   "true or false",
-		reflect.Int:    "a whole number, with no unit or separator",
+		reflect.Int:    "a whole number, with no unit, separator or quotes",
 		reflect.Slice:  `a list, as in [a, b], or with "- " before each item`,
 	}[t.Kind()], `lines of the form "key: value"`)
 }
