@@ -1,0 +1,22 @@
+package servertest
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/deepstep-go/deepstep/compat/server/graphs"
+	"github.com/deepstep-go/deepstep/server"
+	serversqlite "github.com/deepstep-go/deepstep/server/sqlite"
+	storesqlite "github.com/deepstep-go/deepstep/store/sqlite"
+)
+
+// Scripted returns a config that serves, from a new file, the graphs that LangGraph's
+// clients are checked against. Starting it again is a restart.
+func Scripted(t testing.TB) server.Config {
+	t.Helper()
+	db := Open(t, "")
+	served, err := graphs.All(t.Context(), storesqlite.New(db))
+	require.NoError(t, err)
+	return server.Config{Graphs: served, Checkpointer: db, Tables: serversqlite.New(db)}
+}
