@@ -29,6 +29,14 @@ func writeConversation(t testing.TB, db *sqlite.DB, logs int) (total int) {
 	return total
 }
 
+// growth returns how much larger a closed file is than one with empty tables.
+func growth(t testing.TB, path string) int64 {
+	t.Helper()
+	blank := newPath(t)
+	require.NoError(t, open(t, blank).Close())
+	return size(t, path) - size(t, blank)
+}
+
 func TestFileIsLittleLargerThanItsRecords(t *testing.T) {
 	t.Parallel()
 	for _, logs := range []int{1, 4} {
@@ -37,9 +45,9 @@ func TestFileIsLittleLargerThanItsRecords(t *testing.T) {
 			db := open(t, path)
 			total := writeConversation(t, db, logs)
 			require.NoError(t, db.Close())
-			ratio := float64(size(t, path)) / float64(total)
+			ratio := float64(growth(t, path)) / float64(total)
 			t.Logf("%d bytes on disk, %.3f times the records", size(t, path), ratio)
-			assert.Less(t, ratio, 1.23)
+			assert.Less(t, ratio, 1.16)
 			assert.Len(t, folder(t, path), 1, "closing removes the side files")
 		})
 	}
@@ -57,7 +65,7 @@ func TestDeletingGivesSpaceBack(t *testing.T) {
 			assert.EqualValues(t, 1, length(t, db, "later"))
 			require.NoError(t, db.Close())
 			t.Logf("%d bytes are left", size(t, path))
-			assert.Less(t, size(t, path), int64(160<<10))
+			assert.Less(t, growth(t, path), int64(32<<10))
 		})
 	}
 }

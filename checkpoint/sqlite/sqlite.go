@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/deepstep-go/deepstep/checkpoint"
+	"github.com/deepstep-go/deepstep/checkpoint/internal/holding"
 	"github.com/deepstep-go/deepstep/internal/sqlitefile"
 )
 
@@ -39,7 +40,7 @@ var (
 type DB struct {
 	handle
 	file   *sqlitefile.File
-	leases keeper
+	leases holding.Keeper
 }
 
 // handle lets the long-term store share the file, without adding to DB's API.
@@ -61,6 +62,12 @@ func MustExist() Option {
 	return func(o *options) { o.file.MustExist = true }
 }
 
+// ReadOnly makes Open leave the file as it is: it is not created or migrated, and
+// every write fails. Other processes may go on writing to it.
+func ReadOnly() Option {
+	return func(o *options) { o.file.ReadOnly = true }
+}
+
 // LockTimeout sets how long a call waits for another process to unlock the file
 // before it fails with ErrLocked. Zero means the default, which is 10 s.
 func LockTimeout(d time.Duration) Option {
@@ -71,7 +78,7 @@ func LockTimeout(d time.Duration) Option {
 // owner only, and migrates one of an older format. A file that it refuses with
 // ErrNotDeepstep or ErrNewerFormat is left untouched.
 func Open(path string, opts ...Option) (*DB, error) {
-	o := options{lease: leaseLength}
+	o := options{lease: holding.Length}
 	for _, opt := range opts {
 		opt(&o)
 	}
@@ -79,11 +86,9 @@ func Open(path string, opts ...Option) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &DB{
-		handle: file.Handle(),
-		file:   file,
-		leases: keeper{file: file, length: o.lease, tokens: map[string]int64{}},
-	}, nil
+	db := &DB{handle: file.Handle(), file: file}
+	db.leases.Length, db.leases.Renew = o.lease, db.renew
+	return db, nil
 }
 
 // Backup copies the database, as of one moment, to a new file at path, while
@@ -97,5 +102,5 @@ func (db *DB) Backup(ctx context.Context, path string) error {
 // still held become free, as after a crash but at once. Closing again does
 // nothing.
 func (db *DB) Close() error {
-	return cmp.Or(db.leases.close(), db.file.Close())
+	return cmp.Or(db.abandon(db.leases.Close()), db.file.Close())
 }

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -137,7 +138,7 @@ func (db *DB) Threads(ctx context.Context, query checkpoint.Query) ([]checkpoint
 // listing returns the statement for a query's status and time.
 func listing(query checkpoint.Query) (sql string, args []any) {
 	const inOrder = ` updated < ?2 ORDER BY updated DESC, id`
-	args = []any{time.Now().UnixNano(), nanos(query.UpdatedBefore, time.Unix(0, math.MaxInt64))}
+	args = []any{time.Now().UnixNano(), cmp.Or(query.UpdatedBefore.UTC(), time.Unix(0, math.MaxInt64)).UnixNano()}
 	switch query.Status {
 	case "":
 		return threadColumns + withLeases + ` WHERE` + inOrder, args

@@ -1,0 +1,27 @@
+package jsonvalue_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/deepstep-go/deepstep/internal/jsonvalue"
+)
+
+func TestFingerprintsAgreeWithEqual(t *testing.T) {
+	var objects []map[string]any
+	for _, value := range []string{
+		`null`, `"<nil>"`, `true`, `"true"`, `0`, `-0`, `1`, `1.0`, `"1/1"`, `0.5`, `1e18`, `1000000000000000000`, `1000000000000000001`,
+		`[]`, `{}`, `[[],1]`, `[[1]]`, `["a",1]`, `{"a":1}`, `{"a":1,"b":2}`, `{"b":2.0,"a":1}`, `"\u0000"`, `""`,
+	} {
+		object, err := jsonvalue.DecodeObject([]byte(`{"k":` + value + `}`))
+		require.NoError(t, err)
+		objects = append(objects, object, map[string]any{"other": object["k"]})
+	}
+	for _, a := range objects {
+		for _, b := range objects {
+			assert.Equal(t, jsonvalue.Equal(a, b), jsonvalue.Fingerprints(a)[0] == jsonvalue.Fingerprints(b)[0], "%v and %v", a, b)
+		}
+	}
+}

@@ -1,0 +1,42 @@
+//go:build integration
+
+package postgres_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/deepstep-go/deepstep/checkpoint/postgres"
+	"github.com/deepstep-go/deepstep/internal/pgtest"
+	"github.com/deepstep-go/deepstep/store"
+	storepostgres "github.com/deepstep-go/deepstep/store/postgres"
+	"github.com/deepstep-go/deepstep/store/storetest"
+)
+
+var shared *pgtest.Server
+
+func TestMain(m *testing.M) { pgtest.Main(m, &shared) }
+
+func open(t *testing.T, opts ...store.Option) *store.Store {
+	db, err := postgres.Open(t.Context(), shared.Database(t))
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	return storepostgres.New(db, opts...)
+}
+
+func TestConformance(t *testing.T) { storetest.Run(t, open) }
+
+func TestASearchCrossesPages(t *testing.T) {
+	s := open(t)
+	for i := range 600 {
+		require.NoError(t, s.Put(t.Context(), []string{"n"}, fmt.Sprintf("%03d", i), []byte(`{}`)))
+	}
+	for offset, want := range map[int]int{255: 2, 511: 2, 599: 1} {
+		items, err := s.Search(t.Context(), store.Query{Offset: offset, Limit: 2})
+		require.NoError(t, err)
+		require.Len(t, items, want)
+		require.Equal(t, fmt.Sprint(offset), items[0].Key)
+	}
+}
