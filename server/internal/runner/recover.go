@@ -12,6 +12,7 @@ import (
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/channel"
+	"github.com/deepstep-go/deepstep/internal/journal"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/server/internal/eventlog"
 	"github.com/deepstep-go/deepstep/server/internal/web"
@@ -120,6 +121,9 @@ func (a *attempt) catchUp(ctx context.Context, g graph.Untyped, req Request) (co
 	var missed []wire.Snapshot
 	// The run has touched no namespace for which it has logged no undo.
 	for path := range a.saver.undo {
+		if journal.IsDiary(path) {
+			continue
+		}
 		for s, err := range g.History(ctx, a.Run.Parent, graph.At(state.Ref{Namespace: path})) {
 			if path != "" && errors.Is(err, graph.ErrMisuse) {
 				break // it was never committed, or no node declares its graph
