@@ -24,6 +24,8 @@ type Agent struct {
 	// one that is a graph of the user's, of which nothing more is known.
 	Fork     bool `json:"fork,omitempty"`
 	Compiled bool `json:"compiled,omitempty"`
+	// RemoteGraph is the id of an async sub-agent's graph. Its server is not known.
+	RemoteGraph string `json:"remote_graph,omitempty"`
 
 	Model              Model `json:"model,omitzero"`
 	SummarizationModel Model `json:"summarization_model,omitzero"`

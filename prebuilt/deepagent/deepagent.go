@@ -2,7 +2,7 @@
 // inside its model's window, and hands parts of a job to sub-agents.
 //
 // Each part is middleware that also works alone; see packages filetools, subagent,
-// offload, summarize, skills, memory and permission. For a plan, add
+// async, offload, summarize, skills, memory and permission. For a plan, add
 // middleware.TodoList.
 package deepagent
 
@@ -12,6 +12,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/async"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/permission"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/profile"
@@ -58,6 +59,8 @@ type Config struct {
 	SubAgents []SubAgent
 	// CompiledSubAgents are graphs of your own. They inherit no settings.
 	CompiledSubAgents []subagent.Agent
+	// AsyncSubAgents work in the background, on a server. They inherit nothing.
+	AsyncSubAgents []async.Agent
 	// NoGeneralPurpose leaves that sub-agent out. With none at all there is no task tool.
 	NoGeneralPurpose bool
 

@@ -76,6 +76,9 @@ func (d *describer) agent(ctx context.Context, p *plan) definition.Agent {
 	for _, c := range p.compiled {
 		a.SubAgents = append(a.SubAgents, definition.Agent{Name: c.Name(), Description: c.Description(), Fork: c.IsFork(), Compiled: true})
 	}
+	for _, sub := range p.async {
+		a.SubAgents = append(a.SubAgents, definition.Agent{Name: sub.Name, Description: sub.Description, RemoteGraph: sub.Graph.ID()})
+	}
 	return a
 }
 

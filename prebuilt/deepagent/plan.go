@@ -6,6 +6,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/async"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/stamp"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/permission"
@@ -45,6 +46,7 @@ type plan struct {
 
 	subAgents []*plan
 	compiled  []subagent.Agent
+	async     []async.Agent
 
 	channels []state.Channel
 	graph    graph.Config

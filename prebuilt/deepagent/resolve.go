@@ -30,6 +30,8 @@ type resolver struct {
 	models map[string]bool
 	// sender is nil unless the agent is sealed.
 	sender *sender
+	// dispatcher is nil unless there are async sub-agents.
+	dispatcher react.Middleware
 }
 
 func resolve(ctx context.Context, config Config, found *problems) *plan {
@@ -53,6 +55,7 @@ func resolve(ctx context.Context, config Config, found *problems) *plan {
 		found.addf("", "Graph.Origin is where the agent keeps its definition: leave it nil")
 	}
 
+	r.dispatcher = r.dispatch(found)
 	lead := r.mainDraft()
 	info := r.describe(ctx, "", lead, model.Info{})
 	drafts := r.subDrafts(profile.For(info, r.Profiles...).GeneralPurpose)
@@ -72,7 +75,7 @@ func resolve(ctx context.Context, config Config, found *problems) *plan {
 		}
 		main.subAgents = append(main.subAgents, r.plan(where, d, r.describe(ctx, where, d, info), shown))
 	}
-	main.compiled = r.CompiledSubAgents
+	main.compiled, main.async = r.CompiledSubAgents, slices.Clone(r.AsyncSubAgents)
 	r.checkGates()
 	r.checkProfiles()
 	return main
@@ -86,6 +89,11 @@ func (r *resolver) roster(drafts []draft) (agents task.Roster) {
 		agents = append(agents, task.Entry{Name: a.Name(), Description: a.Description(), Fork: a.IsFork()})
 	}
 	r.found.add("", agents.Validate())
+	for _, a := range r.AsyncSubAgents {
+		if slices.Contains(agents.Names(), a.Name) {
+			r.found.addf("", "a sub-agent and an async one are both named %q: rename one", a.Name)
+		}
+	}
 	for _, spec := range r.SubAgents {
 		if spec.Fork && spec.Skills != nil {
 			r.found.addf("", "sub-agent %q is a fork, which has the agent's skills: remove its Skills, or its Fork", spec.Name)
@@ -126,6 +134,9 @@ func (r *resolver) plan(where string, d draft, info model.Info, agents task.Rost
 	}
 	p.system = d.system(p.profile)
 	p.middleware = p.stack(d, agents, r.found)
+	if r.dispatcher != nil && (where == "" || d.Fork) {
+		p.addDispatch(r.dispatcher)
+	}
 	r.noteReach(p)
 	p.interruptOn = r.gates(p, d)
 	p.middleware = without(p.middleware, p.profile.ExcludedMiddleware...)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/async"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/storage"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/task"
@@ -25,6 +26,9 @@ func (c *Config) seal(ctx context.Context, found *problems) map[string]*storage.
 	}
 	for _, sub := range c.CompiledSubAgents {
 		found.addf("", "sub-agent %q is compiled or remote, so a sealed agent cannot describe it: declare it in SubAgents", sub.Name())
+	}
+	for _, sub := range c.AsyncSubAgents {
+		found.addf("", "sub-agent %q is async, so it runs on a server that a sealed agent cannot answer for: declare it in SubAgents", sub.Name)
 	}
 	for _, sub := range c.SubAgents {
 		if sub.Fork {
@@ -98,7 +102,7 @@ func unsealable(m react.Middleware, canDelegate bool) (reason string) {
 		return "which is hand-added skills: set Skills instead"
 	case is(memoryMiddleware, "memory_contents"):
 		return "which is hand-added memory: set Memory instead"
-	case runsGraphs || strings.HasSuffix(m.Name(), subAgentMiddleware):
+	case runsGraphs || strings.HasSuffix(m.Name(), subAgentMiddleware) || is(asyncMiddleware, async.Tasks.Name()):
 		return "which adds sub-agents by hand: set SubAgents instead"
 	case m.Name() == filesystemMiddleware:
 		return "whose tools could reach past the sealed files: remove it, and exclude tools in a profile"
