@@ -28,13 +28,14 @@ var (
 	badCallText    = regexp.MustCompile(`(?i)(pars\w+|invalid|incomplete|empty|malformed|expected) .*(tool|function).?(call|name)` +
 		`|failed to parse (JSON|XML)|XML syntax error|tool '.*' not found|Glimmer|ATEM `)
 	missingText = regexp.MustCompile(`model .* not found`)
-	memoryText  = regexp.MustCompile(`(?i)out ?of ?(device )?memory|out_of_device_memory|(not enough|insufficient|requires more system) memory` +
-		`|(cuda|hip)Malloc failed|(failed|unable) to allocate|allocation failed|memory layout cannot be allocated|failed to reserve graph`)
 )
 
 // explain turns an error of the client into one that callers can match and people
 // can act on.
 func (r *remote) explain(ctx context.Context, err error, window int) error {
+	if errors.Is(context.Cause(ctx), wire.ErrSilent) {
+		return r.unreachable(wire.ErrSilent.Error())
+	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -94,7 +95,7 @@ func (r *remote) explainStatus(code int, text string, window int) error {
 	if overflowText.MatchString(text) {
 		return overflow(text, window)
 	}
-	if code >= http.StatusInternalServerError && memoryText.MatchString(text) {
+	if code >= http.StatusInternalServerError && wire.MemoryText.MatchString(text) {
 		return r.outOfMemory(text)
 	}
 	return fmt.Errorf("ollama: %s answered %d: %s", r.address, code, cmp.Or(wire.OneLine(text), http.StatusText(code)))
@@ -114,7 +115,7 @@ func (r *remote) explainStream(ctx context.Context, err error, window int) error
 		return r.badCall(text)
 	case overflowText.MatchString(text):
 		return overflow(text, window)
-	case memoryText.MatchString(text):
+	case wire.MemoryText.MatchString(text):
 		return r.outOfMemory(text)
 	}
 	return fmt.Errorf("%w: Ollama at %s (%s); check the server's log and try again", model.ErrIncomplete, r.address, wire.OneLine(text))

@@ -83,11 +83,12 @@ func TestFailedStatus(t *testing.T) {
 		{401, errorLine("unauthorized"), nil, "check the credentials"},
 		{400, errorLine("qwen3:8b does not support tools"), nil, "does not support tools"},
 		{400, errorLine("invalid tool call in messages"), nil, "invalid tool call"},
+		{500, errorLine("model requires more system memory (9 GiB) than is available (4 GiB)"), model.ErrOutOfMemory, "smaller model"},
 		{500, "", nil, "500: Internal Server Error"},
 	} {
 		_, err := failure(t, answer(tt.status, tt.body))
 		assert.ErrorContains(t, err, tt.says)
-		for _, kind := range []error{model.ErrBusy, model.ErrNotFound, model.ErrUnreachable, model.ErrIncomplete, model.ErrBadToolCall} {
+		for _, kind := range []error{model.ErrBusy, model.ErrNotFound, model.ErrUnreachable, model.ErrIncomplete, model.ErrBadToolCall, model.ErrOutOfMemory} {
 			assert.Equal(t, errors.Is(tt.want, kind), errors.Is(err, kind), "%v as %v", err, kind)
 		}
 	}

@@ -67,8 +67,8 @@ func newRemote(name string, cfg Config) (*remote, error) {
 	}, nil
 }
 
-// options returns a new map of the options that every request carries. They
-// never vary, because another num_ctx makes the server reload the model.
+// options returns a new map of the options that every request carries. Another
+// num_ctx makes the server reload the model.
 func (r *remote) options(t traits) map[string]any {
 	options := map[string]any{"num_ctx": t.window}
 	maps.Copy(options, r.extra)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"strings"
 	"time"
 
 	sdk "github.com/openai/openai-go/v3"
@@ -146,20 +147,20 @@ func (r *chatReader) addDelta(delta chatDelta) {
 	r.reply.Refusal += delta.Refusal
 
 	for i, piece := range delta.ToolCalls {
-		// Some gateways give every call the index zero, or none.
+		var args string
+		if json.Unmarshal(piece.Function.Arguments, &args) != nil {
+			args = string(piece.Function.Arguments)
+		}
+		// Some gateways give every call the index zero, or none, and some no id either.
 		call := r.calls[piece.Index]
 		another := call != nil && piece.Function.Name != "" && call.Name != "" &&
-			(cmp.Or(piece.ID, call.ID) != call.ID || i > 0 && delta.ToolCalls[i-1].Index == piece.Index)
+			(cmp.Or(piece.ID, call.ID) != call.ID || i > 0 && delta.ToolCalls[i-1].Index == piece.Index ||
+				piece.ID == "" && strings.HasPrefix(args, "{") && json.Valid(call.Args))
 		if call == nil || another {
 			call = new(wire.Call)
 			r.calls[piece.Index], r.reply.Calls = call, append(r.reply.Calls, call)
 		}
 		call.ID, call.Name = cmp.Or(call.ID, piece.ID), cmp.Or(call.Name, piece.Function.Name)
-
-		var args string
-		if json.Unmarshal(piece.Function.Arguments, &args) != nil {
-			args = string(piece.Function.Arguments)
-		}
 		call.Args = append(call.Args, args...)
 	}
 }

@@ -154,6 +154,7 @@ func TestGatewaysFrameCallsInManyWays(t *testing.T) {
 			`{"index":0,"id":"1","function":{"name":"a","arguments":"{\"n\""}}`, `{"index":0,"id":"1","function":{"name":"a","arguments":":1}"}}`,
 			`{"index":1,"id":"2","function":{"name":"b"}}`,
 		},
+		"no index or id, in two events":  {`{"function":{"name":"a","arguments":"{\"n\":1}"}}`, `{"function":{"name":"b","arguments":"{}"}}`},
 		"no index or id, bare arguments": {`{"function":{"name":"a","arguments":{"n":1}}},{"function":{"name":"b","arguments":{}}}`},
 	} {
 		var events []string

@@ -1,14 +1,18 @@
 package provider_test
 
 import (
+	"context"
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/deepstep-go/deepstep/internal/modelspec"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/model/adaptertest"
 	"github.com/deepstep-go/deepstep/model/internal/fake"
@@ -103,5 +107,30 @@ func TestNoFalseAlarmOfACut(t *testing.T) {
 		m, _ := server{"gateway", api}.open(t, adaptertest.Scene{}, provider.Config{Window: adaptertest.Window})
 		_, err := m.Generate(t.Context(), model.Request{Messages: []model.Message{model.User(tt.text)}}, nil)
 		assert.NoError(t, err, name)
+	}
+}
+
+// silent takes requests and never answers.
+type silent struct{}
+
+func (silent) RoundTrip(req *http.Request) (*http.Response, error) {
+	<-req.Context().Done()
+	return nil, req.Context().Err()
+}
+
+func TestASilentServerIsUnreachable(t *testing.T) {
+	for _, name := range modelspec.Providers {
+		synctest.Test(t, func(t *testing.T) {
+			m, err := provider.Open(name+":m", provider.Config{BaseURL: "http://127.0.0.1:1", HTTPClient: &http.Client{Transport: silent{}}})
+			require.NoError(t, err)
+			_, err = m.Generate(t.Context(), model.Request{Messages: []model.Message{model.User("Hello.")}}, nil)
+			require.ErrorIs(t, err, model.ErrUnreachable, name)
+			require.ErrorContains(t, err, "did not answer in 30s")
+
+			hurried, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			_, err = m.Describe(hurried)
+			assert.Equal(t, context.DeadlineExceeded, err, name)
+		})
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/deepstep-go/deepstep/internal/modelspec"
 )
 
 // Profile holds settings for the models of one provider, or for one model.
@@ -66,13 +68,13 @@ func (c Config) profilesFor(key string) []Profile {
 }
 
 func (p Profile) matches(key string) bool {
-	provider, name := split(p.For)
+	provider, name := modelspec.Split(p.For)
 	return key == provider && name == "" || key == provider+":"+name
 }
 
 // validate refuses a profile that could never match, and so would be ignored.
 func (p Profile) validate() error {
-	provider, name := split(p.For)
+	provider, name := modelspec.Split(p.For)
 	switch {
 	case openers[provider] == nil:
 		return fmt.Errorf("its For is %q; it must start with one of %s", p.For, known())

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deepstep-go/deepstep/internal/modelspec"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/model/anthropic"
 	"github.com/deepstep-go/deepstep/model/ollama"
@@ -33,7 +34,7 @@ var openers = map[string]opener{
 //
 // Open does not contact the server; the model's Describe does.
 func Open(spec string, cfg Config) (model.Model, error) {
-	provider, name := split(spec)
+	provider, name := modelspec.Split(spec)
 	open := openers[provider]
 	switch {
 	case provider == "":
@@ -53,11 +54,6 @@ func Open(spec string, cfg Config) (model.Model, error) {
 		return nil, err // Not m, which would be a nil pointer inside an interface.
 	}
 	return m, nil
-}
-
-func split(spec string) (provider, name string) {
-	provider, name, _ = strings.Cut(spec, ":")
-	return strings.ToLower(strings.TrimSpace(provider)), strings.TrimSpace(name)
 }
 
 func known() string { return strings.Join(slices.Sorted(maps.Keys(openers)), ", ") }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/deepstep-go/deepstep/internal/modelspec"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 )
 
@@ -29,7 +30,7 @@ type Flags struct {
 // AddModel adds the flags that choose the model.
 func (f *Flags) AddModel(set *pflag.FlagSet) {
 	f.set = set
-	set.StringVar(&f.given.Model, "model", "", "the model, as `PROVIDER:NAME`, on "+strings.Join(providers, ", ")+" (default "+defaultModel+")")
+	set.StringVar(&f.given.Model, "model", "", "the model, as `PROVIDER:NAME`, on "+strings.Join(modelspec.Providers, ", ")+" (default "+defaultModel+")")
 	set.StringVar(&f.given.BaseURL, "base-url", "", "reach the model's provider at `URL` (default: its own variable, such as OLLAMA_HOST)")
 	set.IntVar(&f.given.Context, "context", 0, "the model's window, in `TOKENS` (default: ask its server)")
 	set.StringVar(&f.given.Config, "config", "", "read the agent's prompt, sub-agents, permissions and tools from the YAML `FILE`")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deepstep-go/deepstep/internal/modelspec"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/model/ollama"
 	"github.com/deepstep-go/deepstep/model/provider"
@@ -14,16 +15,14 @@ import (
 // leastWindow is the smallest that the harness accepts.
 const leastWindow = 512
 
-var providers = []string{"ollama", "openai", "anthropic", "openrouter", "ollabridge", "gateway"}
-
 func providerOf(spec string) string {
-	name, _, _ := strings.Cut(spec, ":")
-	return strings.ToLower(strings.TrimSpace(name))
+	name, _ := modelspec.Split(spec)
+	return name
 }
 
 func checkModel(spec string) error {
-	if _, name, _ := strings.Cut(spec, ":"); !slices.Contains(providers, providerOf(spec)) || strings.TrimSpace(name) == "" {
-		return fmt.Errorf("is %q: write ollama:NAME, such as %s, or start with one of %s", spec, defaultModel, strings.Join(providers[1:], ", "))
+	if first, name := modelspec.Split(spec); !slices.Contains(modelspec.Providers, first) || name == "" {
+		return fmt.Errorf("is %q: write ollama:NAME, such as %s, or start with one of %s", spec, defaultModel, strings.Join(modelspec.Providers[1:], ", "))
 	}
 	return nil
 }

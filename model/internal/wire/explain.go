@@ -35,6 +35,10 @@ var (
 	windowSize = regexp.MustCompile(`(?i)(?:context length is|context size \(|>|limit of|model length of) ?(\d+)`)
 )
 
+// MemoryText is what Ollama, llama.cpp and vLLM say when a model does not fit.
+var MemoryText = regexp.MustCompile(`(?i)out ?of ?(device )?memory|out_of_device_memory|(not enough|insufficient|requires more system) memory` +
+	`|(cuda|hip)Malloc failed|(failed|unable) to allocate|allocation failed|memory layout cannot be allocated|failed to reserve graph`)
+
 // streamStatus gives the status that a code in a stream stands for.
 var streamStatus = map[string]int{
 	"rate_limit_error":     http.StatusTooManyRequests,
@@ -49,6 +53,9 @@ const statusOverloaded = 529
 // Explain turns an error of an SDK into one that callers can match and people can
 // act on. window is for an overflow whose message names none.
 func (s *Server) Explain(ctx context.Context, err error, window int) error {
+	if errors.Is(context.Cause(ctx), ErrSilent) {
+		return s.unreachable(ErrSilent.Error())
+	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -88,6 +95,8 @@ func (s *Server) explainFailure(ctx context.Context, f *Failure, window int) err
 		return fmt.Errorf("%w (%s); try again, or use a model that is better with tools than %q", model.ErrBadToolCall, detail, s.Name)
 	case status == http.StatusRequestEntityTooLarge || overflowText.MatchString(text):
 		return &model.OverflowError{Tokens: number(promptSize, text), Window: cmp.Or(number(windowSize, text), window)}
+	case (status == 0 || status >= 500) && MemoryText.MatchString(text):
+		return fmt.Errorf("%w: %s (%s); use a smaller model, or give it a smaller window on the server", model.ErrOutOfMemory, s, detail)
 	case refusedText.MatchString(text):
 		return s.refused(detail)
 	case status == http.StatusForbidden:

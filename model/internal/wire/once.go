@@ -2,9 +2,18 @@ package wire
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 )
+
+// lookLimit is for a question about a model, which loads none. Replies have no limit,
+// since a CPU can take many minutes over a prompt.
+const lookLimit = 30 * time.Second
+
+// ErrSilent is the cause of a context that has reached lookLimit.
+var ErrSilent = errors.New("it did not answer in " + lookLimit.String())
 
 // Once holds what a server said about a model. It remembers only success, so
 // starting the server mends a running program. The zero value is ready to use.
@@ -29,6 +38,8 @@ func (o *Once[T]) Get(ctx context.Context, ask func(context.Context) (T, error))
 	if known := o.value.Load(); known != nil {
 		return *known, nil
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, lookLimit, ErrSilent)
+	defer cancel()
 	value, err := ask(ctx)
 	if err != nil {
 		return zero, err

@@ -42,7 +42,7 @@ func TestOverflowInEveryWording(t *testing.T) {
 }
 
 func TestFailures(t *testing.T) {
-	kinds := []error{model.ErrBusy, model.ErrNotFound, model.ErrUnreachable, model.ErrIncomplete, model.ErrBadToolCall, model.ErrBadKey, model.ErrRefused}
+	kinds := []error{model.ErrBusy, model.ErrNotFound, model.ErrUnreachable, model.ErrIncomplete, model.ErrBadToolCall, model.ErrBadKey, model.ErrRefused, model.ErrOutOfMemory}
 	for _, tt := range []struct {
 		status int
 		body   string
@@ -56,6 +56,7 @@ func TestFailures(t *testing.T) {
 		{0, `{"type":"error","error":{"type":"rate_limit_error","message":"Slow down"}}`, model.ErrBusy, "rate limit"},
 		{0, `{"code":429,"message":"Provider returned error","metadata":{"raw":"upstream is limited"}}`, model.ErrBusy, "upstream is limited"},
 		{0, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, model.ErrBusy, "Overloaded"},
+		{500, `{"error":{"message":"model requires more system memory (9 GiB) than is available (4 GiB)"}}`, model.ErrOutOfMemory, "smaller model"},
 		{529, ``, model.ErrBusy, "529"},
 		{0, `{"code":"server_error","message":"Oops"}`, model.ErrIncomplete, "Oops"},
 		{401, `{"error":{"message":"Incorrect API key provided: sk-se***et"}}`, model.ErrBadKey, "set KEY"},
