@@ -1,3 +1,5 @@
+//go:build unix
+
 package main
 
 import (
@@ -10,7 +12,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -41,6 +42,9 @@ func TestDoctorExitsWithOneOnlyOnAFailure(t *testing.T) {
 	assert.Regexp(t, `^WARN  gpu +no NVIDIA GPU.*\n +remedy: `, out)
 	assert.Regexp(t, `(?m)^PASS  tools `, out)
 	assert.Regexp(t, `(?m)^PASS  agent .*write_todos`, out)
+	term := w.terminal("doctor")
+	assert.Contains(t, term.await("PASS  tools"), "waiting for the model")
+	term.exits(0)
 	assert.NotContains(t, w.run(1, "doctor", "--model", "ollama:absent"), "\x1b")
 	assert.Regexp(t, `(?m)^FAIL  agent .*nonesuch`, w.run(1, "doctor", "--approve", "nonesuch"))
 	w.refuses(2, "--context", "doctor", "--context", "-1")
@@ -70,23 +74,16 @@ func TestPullShowsItsProgress(t *testing.T) {
 	assert.Contains(t, p.err.String(), "pulling a3de: 40% of 1 MB\npulling a3de: 50% of 1 MB\n")
 	assert.Contains(t, w.run(0, "pull"), "Pulled qwen3:8b.")
 
-	screen, terminal, err := pty.Open()
-	require.NoError(t, err)
-	defer screen.Close()
-	require.NoError(t, pty.Setsize(screen, &pty.Winsize{Rows: 24, Cols: 100}))
-	p = w.command("pull", "--model", "m")
-	p.Stderr = terminal
-	require.NoError(t, p.Start())
-	require.NoError(t, terminal.Close())
-	shown, _ := io.ReadAll(screen) // it ends with an error when the command does
-	p.exits(0)
-	assert.Regexp(t, `pulling a3de: 100% ▕█+▏ +1 MB`, string(shown))
+	term := w.terminal("pull", "--model", "m")
+	assert.Regexp(t, `pulling a3de: 100% ▕█+▏ +1 MB`, term.await("Pulled m."))
+	term.exits(0)
 }
 
 func TestPullThatDoesNotFinishFails(t *testing.T) {
 	w := newWorld(t, nil)
 	for end, remedy := range map[string]string{
 		`{"status":"verifying sha256 digest"}`:                 "stopped before the end",
+		`{"status":"verif`:                                     "stopped before the end",
 		`{"error":"pull model manifest: file does not exist"}`: "check the name",
 		`{"error":"write blob: no space left on device"}`:      "make room",
 	} {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -28,10 +29,13 @@ type terminal struct {
 
 func (w *world) terminal(args ...string) *terminal {
 	p := w.command(args...)
-	p.Stdout, p.Stderr = nil, nil
-	file, err := pty.Start(p.Cmd)
+	file, device, err := pty.Open()
 	require.NoError(w.t, err)
-	w.t.Cleanup(func() { _ = file.Close() })
+	// The device stays open, since a read that meets its closing can miss the last output.
+	w.t.Cleanup(func() { _, _ = device.Close(), file.Close() })
+	require.NoError(w.t, pty.Setsize(file, &pty.Winsize{Rows: 24, Cols: 80}))
+	p.Stdin, p.Stdout, p.Stderr, p.SysProcAttr = device, device, device, &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	require.NoError(w.t, p.Start())
 	term := &terminal{process: p, keyboard: file}
 	go func() { _, _ = file.WriteTo(term) }()
 	return term

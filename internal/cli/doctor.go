@@ -9,6 +9,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/internal/cli/safe"
 	"github.com/deepstep-go/deepstep/internal/cli/setup"
+	"github.com/deepstep-go/deepstep/internal/cli/tty"
 	"github.com/deepstep-go/deepstep/internal/doctor"
 	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent"
@@ -60,6 +61,12 @@ func (d *doctorCommand) run(cmd *cobra.Command, _ []string) error {
 			warn(cmd, "%s", note)
 		}
 		return blueprint.Config, nil
+	}
+
+	if !d.json && tty.Is(cmd.OutOrStdout()) {
+		config.Waiting = func(check string) {
+			printCheck(cmd.OutOrStdout(), doctor.Check{Status: "....", Name: check, Detail: "waiting for the model, which can take minutes on a CPU"})
+		}
 	}
 
 	var checks []doctor.Check

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/ollama/ollama/api"
@@ -15,6 +16,7 @@ import (
 	"github.com/deepstep-go/deepstep/internal/cli/setup"
 	"github.com/deepstep-go/deepstep/internal/cli/tty"
 	"github.com/deepstep-go/deepstep/internal/doctor"
+	"github.com/deepstep-go/deepstep/internal/modelspec"
 )
 
 func newPull() *cobra.Command {
@@ -53,10 +55,10 @@ func nameToPull(given []string) (string, error) {
 		return "", usagef("name the model once, with --model or without")
 	}
 	name := strings.TrimSpace(append(given, setup.Default().Model)[0])
-	switch provider, rest := doctor.Split(name); provider {
-	case "ollama":
+	switch provider, rest := modelspec.Split(name); {
+	case provider == "ollama":
 		name = rest
-	case "openai", "anthropic", "openrouter", "ollabridge", "gateway":
+	case slices.Contains(modelspec.Providers, provider):
 		return "", usagef("only Ollama can pull: for a model on the Ollama behind a gateway, write `deepstep pull %s`", cmp.Or(rest, "NAME"))
 	}
 	if name == "" {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/deepstep-go/deepstep/internal/modelspec"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent"
 )
 
@@ -48,6 +49,8 @@ type Config struct {
 	Window  int
 	// Agent returns the agent that a run would have with that window.
 	Agent func(ctx context.Context, window int) (deepagent.Config, error)
+	// Waiting, unless nil, hears the name of a check that waits for the model.
+	Waiting func(check string)
 }
 
 // exam is one Run.
@@ -65,7 +68,7 @@ func Run(ctx context.Context, cfg Config, report func(Check)) error {
 			report(c)
 		}
 	}}
-	if e.provider, e.name = Split(cfg.Model); e.provider == "ollama" {
+	if e.provider, e.name = modelspec.Split(cfg.Model); e.provider == "ollama" {
 		e.examineOllama(ctx)
 	} else {
 		e.examineGateway(ctx)
@@ -73,17 +76,17 @@ func Run(ctx context.Context, cfg Config, report func(Check)) error {
 	return ctx.Err()
 }
 
-// Split returns the two parts of PROVIDER:NAME.
-func Split(spec string) (provider, name string) {
-	provider, name, _ = strings.Cut(spec, ":")
-	return strings.ToLower(strings.TrimSpace(provider)), strings.TrimSpace(name)
-}
-
 // add reports a check under its name, and whether the exam can build on it.
 func (e *exam) add(name string, c Check) (ok bool) {
 	c.Name = name
 	e.report(c)
 	return c.Status != Fail
+}
+
+func (e *exam) await(check string) {
+	if e.Waiting != nil {
+		e.Waiting(check)
+	}
 }
 
 func passed(format string, args ...any) Check {

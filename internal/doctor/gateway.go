@@ -28,6 +28,7 @@ func (e *exam) examineGateway(ctx context.Context) {
 	// Many gateways show their list to anyone, so only a reply proves the key.
 	var replied error
 	if err == nil {
+		e.await("model")
 		_, replied = ask(ctx, m, model.Request{Messages: []model.Message{model.User("Say OK.")}, MaxTokens: shortReply})
 	}
 	if !e.checkAccess(wire, cmp.Or(err, replied)) {
@@ -44,8 +45,10 @@ func (e *exam) examineGateway(ctx context.Context) {
 	case e.Window == 0 && !isLoopback(wire.address.Hostname()):
 		e.add("window", warned("%d tokens, by the server's word; a prompt that long may cost money, so none was sent", window).so("to send one, pass --context %d", window))
 	default:
+		e.await("window")
 		e.add("window", e.probeWindow(ctx, m, window, isLoopback(wire.address.Hostname())))
 	}
+	e.await("tools")
 	e.add("tools", probeTools(ctx, m, true))
 	if window > 0 {
 		e.examineAgent(ctx, window)

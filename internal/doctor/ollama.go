@@ -34,6 +34,7 @@ func (e *exam) examineOllama(ctx context.Context) {
 	if len(shown.Capabilities) > 0 && !slices.Contains(shown.Capabilities, "tools") {
 		e.add("tools", failed("%s cannot take tools", e.name).so("choose a model that can, such as qwen3:8b"))
 	} else {
+		e.await("tools")
 		e.add("tools", probeTools(ctx, m, false))
 		e.add("offload", e.checkOffload(ctx, s, gpus, window))
 	}

@@ -2,7 +2,9 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/ollama/ollama/api"
@@ -29,7 +31,7 @@ func Pull(ctx context.Context, baseURL, name string, progress func(api.ProgressR
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case err == nil:
+	case err == nil, errors.Is(err, io.ErrUnexpectedEOF), strings.HasPrefix(err.Error(), "{"): // the client's error for half a line
 		return fmt.Errorf("cannot pull %s (Ollama at %s stopped before the end); %s", name, s.address, pullAgain)
 	}
 	cause := reason(err)
