@@ -80,7 +80,9 @@ func TestChatAsksAgainOnlyUnderTheSameRules(t *testing.T) {
 	other.exits(0)
 	assert.Equal(t, "(missing)", w.file("again.txt"))
 
-	term.reply(prompt, "/resume\r")
+	term.reply(prompt, "/resume now\r")
+	term.await("no command /resume now")
+	term.reply(prompt, "/Resume\r")
 	term.reply(question, "y\r")
 	term.reply(prompt, "\x04")
 	term.exits(0)

@@ -68,8 +68,9 @@ type chat struct {
 	interrupts chan os.Signal
 }
 
-// chatCommand does not match a message that merely starts with a path.
-var chatCommand = regexp.MustCompile(`^/[a-z]+$`)
+// chatCommand matches what is meant as a command, rightly typed or not, since as a
+// message it would drop the calls that wait. It does not match one that starts with a path.
+var chatCommand = regexp.MustCompile(`(?i)^/([a-z]+$|(help|todos|resume|exit|quit)\s)`)
 
 func (c *chat) converse(parent context.Context) error {
 	// The command's own context ends at the first Ctrl-C.
@@ -89,7 +90,10 @@ func (c *chat) converse(parent context.Context) error {
 	for c.Err() == nil && ctx.Err() == nil {
 		c.Print("")
 		line, err := c.editor.Message(ctx, "> ")
-		switch line = strings.TrimSpace(line); {
+		if line = strings.TrimSpace(line); chatCommand.MatchString(line) {
+			line = strings.ToLower(line)
+		}
+		switch {
 		case errors.Is(err, tty.ErrInterrupted):
 			c.Print("Ctrl-D leaves the chat.")
 		case errors.Is(err, io.EOF) || line == "/exit" || line == "/quit":

@@ -9,6 +9,8 @@ type speaker struct {
 	depth int
 	// streamed is the id of the last reply that came as tokens.
 	streamed string
+	// thinking says that its last tokens were no part of the answer.
+	thinking bool
 }
 
 // remark is some tokens of a reply, a line, or with no text the end of a reply.

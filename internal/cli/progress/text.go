@@ -128,6 +128,10 @@ func (t *Text) show(event stream.Event) error {
 	case model.Chunk:
 		by.streamed = data.ID
 		t.floor.say(remark{by: by, style: faint, text: safe.Text(data.Thinking), tokens: true})
+		if by.thinking = by.thinking || data.Thinking != ""; by.thinking && data.Text != "" {
+			by.thinking = false
+			t.floor.say(remark{by: by}) // the answer starts a line
+		}
 		t.floor.say(remark{by: by, text: safe.Text(data.Text), tokens: true})
 	case stream.Pause:
 		t.floor.say(remark{by: by})

@@ -62,3 +62,10 @@ func TestSilenceShowsTimeAndFreesTheFloor(t *testing.T) {
  0:10  still working…
 `, follow(t, token("a", "one"), token("b", "uno"), end("b", ""), 11*time.Second))
 }
+
+func TestTheAnswerDoesNotRunOnFromTheThinking(t *testing.T) {
+	assert.Equal(t, ` 0:00    reader #1
+ 0:00      Hm.
+ 0:00      It is 4.
+`, follow(t, from("a", model.Chunk{ID: "a", Thinking: "Hm."}), token("a", "It is"), token("a", " 4."), end("a", "")))
+}
