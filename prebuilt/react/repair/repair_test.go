@@ -159,6 +159,8 @@ func TestAUselessReplyIsAskedForAgainThenIsATypedError(t *testing.T) {
 		{" \n", "was empty", repair.ErrEmptyReply},
 		{thought, "was empty", repair.ErrEmptyReply},
 		{outOfRoom, "Think far less", repair.ErrEmptyReply},
+		{"<think>\nHm.\n</think>\n", "was empty", repair.ErrEmptyReply},
+		{model.Message{Content: model.Text("<think>\nHm, or"), Stop: model.StopLength}, "Think far less", repair.ErrEmptyReply},
 	} {
 		var guarded []int
 		m := inTurn(c.outcome, c.outcome, "done")

@@ -8,8 +8,11 @@ import (
 	"strings"
 
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/prebuilt/react/internal/textcall"
 	"github.com/deepstep-go/deepstep/prebuilt/react/repair"
 )
+
+const thinkLess = "You ran out of room before you replied. Think far less, and reply now."
 
 // Retry judges the outcome of a turn's attempt, counted from 1. If the model is to be
 // asked again, it returns a hint to send after the conversation. Otherwise it returns
@@ -21,9 +24,11 @@ func (m *Mender) Retry(ctx context.Context, req *model.Request, reply *model.Mes
 	case errors.Is(err, model.ErrBadToolCall):
 		hint = badCallHint(req.Tools)
 	case reply.Stop == model.StopLength && empty(reply) && errors.Is(err, model.ErrIncomplete):
-		hint, err = "You ran out of room before you replied. Think far less, and reply now.", fmt.Errorf("%w: %w", repair.ErrEmptyReply, err)
+		hint, err = thinkLess, fmt.Errorf("%w: %w", repair.ErrEmptyReply, err)
 	case err != nil:
 		return "", err
+	case reply.Stop == model.StopLength: // its thinking came as text
+		hint, err = thinkLess, repair.ErrEmptyReply
 	case len(req.Tools) == 0:
 		hint, err = "Your reply was empty. Write your answer now.", repair.ErrEmptyReply
 	case lastCallsWorked(req.Messages):
@@ -49,9 +54,8 @@ func lastCallsWorked(messages []model.Message) bool {
 }
 
 func empty(reply *model.Message) bool {
-	return len(reply.ToolCalls) == 0 && !slices.ContainsFunc(reply.Content, func(b model.Block) bool {
-		return b.Type != model.BlockThinking && (b.Type != model.BlockText || strings.TrimSpace(b.Text) != "")
-	})
+	return len(reply.ToolCalls) == 0 && strings.TrimSpace(textcall.AfterThinking(reply.Text())) == "" &&
+		!slices.ContainsFunc(reply.Content, func(b model.Block) bool { return b.Type != model.BlockThinking && b.Type != model.BlockText })
 }
 
 // badCallHint leaves out the error, which may quote the broken call for the model to copy.

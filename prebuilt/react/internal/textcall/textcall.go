@@ -31,7 +31,7 @@ var (
 
 // Find looks for calls in a reply's text. It takes time in proportion to the text.
 func Find(text string) (_ Found, ok bool) {
-	start := len(text) - len(afterThinking(text))
+	start := len(text) - len(AfterThinking(text))
 	body := strings.TrimSpace(text[start:])
 	if strings.HasPrefix(body, "```") && strings.HasSuffix(body, "```") {
 		if open := fence.FindString(body); open != "" {
@@ -70,9 +70,9 @@ func tagged(text string, start int) (Found, bool) {
 	return Found{Start: start, Calls: calls, Tagged: true}, r.rest == ""
 }
 
-// afterThinking skips reasoning that the server has left in the text. A call in there
+// AfterThinking skips reasoning that the server has left in the text. A call in there
 // was only considered.
-func afterThinking(text string) string {
+func AfterThinking(text string) string {
 	if !strings.HasPrefix(strings.TrimSpace(text), "<think>") {
 		return text
 	}
