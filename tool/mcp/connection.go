@@ -22,7 +22,7 @@ type link interface {
 	abandon()
 	// finish is abort after the session's end, which gives a process time to exit.
 	finish()
-	// lastWords tells what an abandoned process left behind.
+	// lastWords tells what an abandoned process left behind, or what to do about an HTTP server.
 	lastWords() string
 }
 

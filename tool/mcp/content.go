@@ -86,20 +86,25 @@ func blockOf(data []byte, mimeType string) model.Block {
 }
 
 // repeats reports whether structured content says what the texts do, so that it would
-// only fill the window. The protocol asks servers to send it as JSON text too, and
-// their libraries wrap a plain result in an object of one key.
+// only fill the window. The protocol asks servers to send it as JSON text too. Their
+// libraries wrap a plain result in an object of one key, and give each item of a list a text.
 func repeats(structured any, texts []string) bool {
-	if object, ok := structured.(map[string]any); ok && len(object) == 1 && len(texts) > 0 {
-		for key, value := range object {
-			if key == "result" || value == texts[0] {
+	said := func(value any) bool {
+		return slices.ContainsFunc(texts, func(text string) bool { return says(text, value) })
+	}
+	if object, ok := structured.(map[string]any); ok && len(object) == 1 {
+		for _, value := range object {
+			if items, _ := value.([]any); said(value) || len(items) > 0 && slices.EqualFunc(texts, items, says) {
 				return true
 			}
 		}
 	}
-	return slices.ContainsFunc(texts, func(text string) bool {
-		var decoded any
-		return json.Unmarshal([]byte(text), &decoded) == nil && reflect.DeepEqual(decoded, structured)
-	})
+	return said(structured)
+}
+
+func says(text string, value any) bool {
+	var decoded any
+	return value == text || json.Unmarshal([]byte(text), &decoded) == nil && reflect.DeepEqual(decoded, value)
 }
 
 // joinTexts makes one block of each run of texts, with a line for each.

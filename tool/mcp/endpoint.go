@@ -23,6 +23,8 @@ type endpoint struct {
 	pool    *http.Transport
 	alive   context.Context
 	cancel  context.CancelFunc
+	// advice is the remedy for the latest message, if that was not taken.
+	advice atomic.Value
 }
 
 func newEndpoint(config Server) *endpoint {
@@ -57,6 +59,9 @@ func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 		req.Header.Set(name, strings.TrimSpace(value))
 	}
 	resp, err := e.pool.RoundTrip(req)
+	if req.Method == http.MethodPost && ctx.Err() == nil {
+		e.advice.Store(adviceOn(resp))
+	}
 	if err != nil {
 		release()
 		return nil, err
@@ -66,6 +71,19 @@ func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	resp.Body = &body{ReadCloser: resp.Body, release: release}
 	return resp, nil
+}
+
+func adviceOn(resp *http.Response) string {
+	if resp == nil {
+		return "Check that it runs at that url"
+	}
+	switch resp.StatusCode {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return "Give it a valid key in headers; OAuth is not supported"
+	case http.StatusNotFound, http.StatusMethodNotAllowed:
+		return "Check that url is its Streamable HTTP endpoint; the older SSE transport is not supported"
+	}
+	return ""
 }
 
 type turnedAwayKey struct{}
@@ -107,4 +125,7 @@ func (*endpoint) abandon() {}
 
 func (e *endpoint) finish() { e.abort() }
 
-func (*endpoint) lastWords() string { return "" }
+func (e *endpoint) lastWords() string {
+	advice, _ := e.advice.Load().(string)
+	return advice
+}

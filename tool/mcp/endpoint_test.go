@@ -134,6 +134,18 @@ func TestSilentEndpoint(t *testing.T) {
 	assert.ErrorIs(t, err, mcp.ErrTimeout)
 }
 
+func TestAnEndpointThatRefusesHasARemedy(t *testing.T) {
+	t.Parallel()
+	for remedy, h := range map[string]http.HandlerFunc{
+		"valid key in headers":     func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) },
+		"Streamable HTTP endpoint": http.NotFound,
+		"that it runs":             func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+	} {
+		_, err := mcp.Connect(t.Context(), serve(t, h))
+		assert.ErrorContains(t, err, remedy)
+	}
+}
+
 func TestErrorsShowNoSecret(t *testing.T) {
 	t.Setenv("TOKEN", "secret-token")
 	quote := func(header http.Header) string {

@@ -107,7 +107,7 @@ func (p *process) lastWords() string {
 	<-p.exited
 	words := strings.TrimSpace(string(p.stderr))
 	if p.status > 0 {
-		words = strings.TrimSpace(fmt.Sprintf("%s\nIt exited with status %d.", words, p.status))
+		words = strings.TrimSpace(fmt.Sprintf("%s\nIt exited with status %d", words, p.status))
 	}
 	return words
 }

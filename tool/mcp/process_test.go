@@ -156,7 +156,7 @@ func TestFailureToStart(t *testing.T) {
 	broken, mute := child("broken"), child("mute")
 	broken.Env["KEY"], mute.StartTimeout = "sk-secret", 100*time.Millisecond
 	for want, config := range map[string]mcp.Server{
-		"bad key [hidden]\nIt exited with status 3.": broken,
+		"bad key [hidden]\nIt exited with status 3": broken,
 		"no answer in 100ms as it started":           mute,
 		"logs belong on standard error":              child("chatty"),
 		"put any arguments in args":                  {Name: "s", Command: "no-such-program --stdio"},

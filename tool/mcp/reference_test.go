@@ -63,7 +63,7 @@ func TestReferenceServerOverHTTP(t *testing.T) {
 	stop()
 	start()
 	_, err = call(t.Context(), client, "ref_echo", `{"message":"lost"}`)
-	require.ErrorContains(t, err, "the next one starts a new session")
+	require.ErrorContains(t, err, "the next call starts a new session")
 	assert.Contains(t, mustCall(t, client, "ref_echo", `{"message":"back"}`), "back")
 }
 

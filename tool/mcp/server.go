@@ -84,7 +84,7 @@ func (s *server) call(ctx context.Context, name string, args json.RawMessage) (m
 	return content, nil
 }
 
-const aftermath = "; the call may or may not have taken effect, and the next one starts a new session"
+const aftermath = "; the next call starts a new session"
 
 func (s *server) callOnce(ctx context.Context, name string, args json.RawMessage) (*sdk.CallToolResult, error) {
 	conn, err := s.connection(ctx)

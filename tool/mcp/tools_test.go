@@ -130,6 +130,8 @@ func TestResults(t *testing.T) {
 		{`{"content":[{"type":"text","text":"Found 2."}],"structuredContent":{"ids":[1,2]}}`, model.Text("Found 2.\n{\"ids\":[1,2]}")},
 		{`{"content":[{"type":"text","text":"{\"b\": 1, \"a\": 2}"}],"structuredContent":{"a":2,"b":1}}`, model.Text(`{"b": 1, "a": 2}`)},
 		{`{"content":[{"type":"text","text":"Once."}],"structuredContent":{"content":"Once."}}`, model.Text("Once.")},
+		{`{"content":[{"type":"text","text":"a"},{"type":"text","text":"2"}],"structuredContent":{"result":["a",2]}}`, model.Text("a\n2")},
+		{`{"content":[{"type":"text","text":"Found it."}],"structuredContent":{"result":{"id":7}}}`, model.Text("Found it.\n{\"result\":{\"id\":7}}")},
 	}
 	s := newServer(nil)
 	add(s, "return", func(_ context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
