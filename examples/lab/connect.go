@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"time"
 
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/model/ollama"
@@ -19,8 +18,6 @@ func (l *lab) connect(ctx context.Context) (m model.Model, err error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
-	defer cancel()
 	info, err := m.Describe(ctx)
 	if err != nil {
 		return nil, err

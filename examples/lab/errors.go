@@ -28,8 +28,6 @@ func (s *settings) explain(err error) string {
 	switch {
 	case errors.Is(err, context.Canceled):
 		return "stopped"
-	case errors.Is(err, context.DeadlineExceeded):
-		return s.backend + " did not answer in time: restart it, and run `make doctor`"
 	case errors.Is(err, model.ErrNotFound):
 		return fmt.Sprintf("%s does not have the model %s: run `make model MODEL=%[2]s`, or correct %s", s.backend, s.model, modelVar)
 	case errors.Is(err, model.ErrUnreachable) && strings.Contains(err.Error(), "Ollama not reachable"): // OllaBridge's words
@@ -45,7 +43,7 @@ func (s *settings) explain(err error) string {
 	return strings.NewReplacer(
 		"trained for; ask for ", "trained for; set "+windowVar+" to ",
 		"does not support tools", "does not support tools; set "+modelVar+" to a model that does",
-		"check that it runs there, or correct the base URL or ", "start it with `"+startBridge+s.model+"`, or correct ",
+		"check that it runs there, or correct the base URL or ", "start it with `"+startBridge+"`, or correct ",
 		"the base URL, or OLLABRIDGE_URL,", "OLLABRIDGE_URL",
 		" or Config.Host", "",
 		", or Config.APIKey", "",

@@ -288,7 +288,7 @@ func TestEachLabGivesTheRemedy(t *testing.T) {
 			server.Close()
 			_, line = fails(t, name)
 			if name == "ollabridge" {
-				assert.Contains(t, line, "start it with `"+startBridge+scriptedModel)
+				assert.Contains(t, line, "start it with `"+startBridge+"`")
 			} else {
 				assert.Contains(t, line, "start it with `ollama serve`")
 			}

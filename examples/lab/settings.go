@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/deepstep-go/deepstep/internal/modelspec"
 	"github.com/deepstep-go/deepstep/tool/tavily"
 )
 
@@ -57,11 +59,10 @@ func (s *settings) load(modelName string) (err error) {
 
 	s.usualModel = cmp.Or(env(modelVar), defaultModel)
 	s.model = cmp.Or(strings.TrimSpace(modelName), s.usualModel)
-	prefix, rest, _ := strings.Cut(s.model, ":")
-	switch provider := strings.ToLower(prefix); provider {
-	case direct, bridged:
+	switch provider, rest := modelspec.Split(s.model); {
+	case provider == direct, provider == bridged:
 		s.backend, s.model = provider, rest
-	case "openai", "anthropic", "openrouter", "gateway":
+	case slices.Contains(modelspec.Providers, provider):
 		return fmt.Errorf("the labs run on Ollama, so name a model such as %s; for %s, use `bin/deepstep run --model`", defaultModel, provider)
 	}
 	if s.model == "" {
@@ -105,8 +106,17 @@ func loadEnvFile(path string) error {
 	return nil
 }
 
+// comment follows a value without quotes. The parser would take it for the value if
+// there is none, and keep its start if it has a second #.
+var comment = regexp.MustCompile(`(?m)^([^#'"\n]*=[^#'"\n]*)[ \t]#.*`)
+
 // parseEnv ends the text with a newline, or a last line with no = would pass.
 func parseEnv(text string) (values map[string]string, ok bool) {
-	values, err := godotenv.Unmarshal(text + "\n")
+	values, err := godotenv.Unmarshal(comment.ReplaceAllString(text, "$1") + "\n")
+	for name := range values {
+		if strings.ContainsAny(name, " \t") { // as after Windows' "set"
+			return nil, false
+		}
+	}
 	return values, err == nil
 }

@@ -45,6 +45,7 @@ func TestEnvFileAsPeopleSaveIt(t *testing.T) {
 		"BOM":        "\ufeff" + clean,
 		"UTF-16":     utf16,
 		"lower case": strings.ToLower(clean),
+		"comments":   "DEEP_AGENT_MODEL=llama3.1:8b # or qwen3 # or not\nDEEP_AGENT_BACKEND=ollabridge\t#\nDEEP_AGENT_WINDOW=8192\n",
 		"loose":      "\n export DEEP_AGENT_MODEL = 'llama3.1:8b' \n\nDEEP_AGENT_BACKEND=OllaBridge # why\nDEEP_AGENT_WINDOW=\"8,192\"",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -53,6 +54,14 @@ func TestEnvFileAsPeopleSaveIt(t *testing.T) {
 			assert.Equal(t, settings{backend: "ollabridge", model: "llama3.1:8b", usualModel: "llama3.1:8b", window: 8192}, loaded(t, ""))
 		})
 	}
+}
+
+func TestACommentIsNoKey(t *testing.T) {
+	isolate(t)
+	writeEnv(t, "TAVILY_API_KEY= # optional\nOLLABRIDGE_API_KEY='a #b' # mine\n")
+	loaded(t, "")
+	assert.Empty(t, os.Getenv("TAVILY_API_KEY"))
+	assert.Equal(t, "a #b", os.Getenv("OLLABRIDGE_API_KEY"))
 }
 
 func TestWhatWins(t *testing.T) {
@@ -78,6 +87,7 @@ func TestBadSettings(t *testing.T) {
 		"DEEP_AGENT_CONTEXT=8192":                   "sets DEEP_AGENT_CONTEXT, which no lab reads",
 		"# a\nmy notes\nTAVILY_API_KEY=tvly-secret": ".env, line 2",
 		"TAVILY_API_KEY='tvly-secret":               ".env, line 1",
+		"\n\n\nset DEEP_AGENT_MODEL=a":              ".env, line 4",
 		"\n\nsecret":                                ".env, line 3",
 	} {
 		t.Run(want, func(t *testing.T) {
