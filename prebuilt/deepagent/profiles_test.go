@@ -122,6 +122,15 @@ func TestExcludedToolsDoNotRunHoweverTheyAreReached(t *testing.T) {
 	assert.Empty(t, ran.Lines())
 }
 
+func TestUnknownToolIsNotSentToAnExcludedOne(t *testing.T) {
+	result := at.Run(t, build(t, deepagent.Config{
+		Model:    at.OneTurn(at.Call("remove", "{}")),
+		Profiles: []profile.Profile{{Key: "scripted", ExcludedTools: []string{"delete", "task"}}},
+	}))
+
+	assert.Regexp(t, `"remove"; use one of: ls, read_file, write_file, edit_file, glob, grep$`, result.State.Messages[2].Text())
+}
+
 func TestProfileThatWouldDoNothingOrTooMuchIsRefused(t *testing.T) {
 	gateway := answering("openrouter", "anthropic/claude")
 	for want, p := range map[string]profile.Profile{

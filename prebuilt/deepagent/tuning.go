@@ -2,6 +2,7 @@ package deepagent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -51,6 +52,16 @@ func (t *tuning) WrapModelCall(ctx context.Context, call react.ModelCall, next r
 // GuardModelCall catches the tools that other middleware has added since.
 func (t *tuning) GuardModelCall(ctx context.Context, call react.ModelCall, next react.ModelHandler) (react.ModelResult, error) {
 	return t.WrapModelCall(ctx, call, next)
+}
+
+// WrapToolCall keeps the answer to an unknown name from recommending an excluded tool.
+func (t *tuning) WrapToolCall(ctx context.Context, call react.ToolCall, next react.ToolHandler) (model.Message, error) {
+	result, err := next(ctx, call)
+	var unknown interface{ WithoutTools([]string) error }
+	if errors.As(err, &unknown) {
+		err = unknown.WithoutTools(t.excluded)
+	}
+	return result, err
 }
 
 func (t *tuning) GuardToolCall(ctx context.Context, call react.ToolCall, next react.ToolHandler) (model.Message, error) {

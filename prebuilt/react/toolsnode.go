@@ -2,8 +2,8 @@ package react
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/deepstep-go/deepstep/graph"
@@ -97,20 +97,32 @@ func invoke(ctx context.Context, call ToolCall) (model.Message, error) {
 }
 
 func (a *agent) unknownTool(name string) error {
-	if len(a.specs) == 0 {
-		return errors.New("there are no tools, so answer in words")
-	}
 	names := make([]string, len(a.specs))
 	for i, spec := range a.specs {
 		names[i] = spec.Name
 	}
-	return unknownName{fmt.Errorf("there is no tool named %.64q; use one of: %s", name, strings.Join(names, ", "))}
+	return unknownName{name, names}
 }
 
 // unknownName lets a middleware that hides tools give advice that does not list them.
-type unknownName struct{ error }
+type unknownName struct {
+	name  string
+	known []string
+}
+
+func (u unknownName) Error() string {
+	if len(u.known) == 0 {
+		return "there are no tools, so answer in words"
+	}
+	return fmt.Sprintf("there is no tool named %.64q; use one of: %s", u.name, strings.Join(u.known, ", "))
+}
 
 func (unknownName) UnknownTool() {}
+
+func (u unknownName) WithoutTools(hidden []string) error {
+	u.known = slices.DeleteFunc(slices.Clone(u.known), func(name string) bool { return slices.Contains(hidden, name) })
+	return u
+}
 
 // returnsDirect reports whether the turn's calls of known tools, of which there are
 // some, all return directly, and none was refused before it could run.
