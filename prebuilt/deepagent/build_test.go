@@ -3,6 +3,8 @@ package deepagent_test
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -15,8 +17,10 @@ import (
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/filetools"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/memory"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/permission"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/profile"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/skills"
 	at "github.com/deepstep-go/deepstep/prebuilt/internal/agenttest"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/tool"
@@ -175,6 +179,45 @@ func TestPermissionsHoldUnderReplacedFileMiddleware(t *testing.T) {
 	})
 
 	assert.Equal(t, map[string]string{"/open": "x"}, files(t, at.Run(t, agent).Values))
+}
+
+func TestRulesAndSavedTextFollowReplacedFileToolsToTheirBackend(t *testing.T) {
+	root := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(root, "secret"), []byte("hidden"), 0o600))
+	require.NoError(t, os.Symlink("secret", filepath.Join(root, "link")))
+	dir, err := backend.Dir(root)
+	require.NoError(t, err)
+	defer dir.Close()
+	over := func(b backend.Backend) deepagent.Config {
+		replacement, err := filetools.Middleware(b, filetools.Config{})
+		require.NoError(t, err)
+		return deepagent.Config{
+			Model: at.OneTurn(read("/link"), at.Text("echo", strings.Repeat("x", 6000))), Window: 8192,
+			Tools:      []*tool.Tool{tool.New("echo", "Echoes.", func(_ context.Context, args at.TextArgs) (string, error) { return args.Text, nil })},
+			Middleware: []react.Middleware{replacement}, Permissions: deny(permission.Read, "/secret"),
+		}
+	}
+
+	assert.Contains(t, at.Run(t, build(t, over(dir))).State.Messages[2].Text(), "you may not read /link")
+	assert.DirExists(t, filepath.Join(root, "large_tool_results"))
+
+	_, err = deepagent.New(t.Context(), over(commanding{dir}))
+	assert.ErrorContains(t, err, "the backend runs commands")
+}
+
+func TestReplacementCannotDropSkillsOrMemory(t *testing.T) {
+	library, err := skills.Middleware(backend.State(), skills.Config{Sources: []string{"/skills"}})
+	require.NoError(t, err)
+	notes, err := memory.Middleware(backend.State(), "/AGENTS.md")
+	require.NoError(t, err)
+	config := deepagent.Config{Model: at.OneTurn(), Middleware: []react.Middleware{library, notes}, Skills: []string{"skills/"}}
+	build(t, config)
+
+	config.Skills, config.Memory = []string{"/skills", "/more"}, []string{"/team.md"}
+	_, err = deepagent.New(t.Context(), config)
+	require.Error(t, err)
+	assert.Equal(t, 1, strings.Count(err.Error(), "/more would go unused"), err)
+	assert.ErrorContains(t, err, "/team.md would go unused")
 }
 
 func TestFileResultFillsAtMostAQuarterOfTheWindow(t *testing.T) {

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/filetools"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/storage"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/task"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/memory"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/offload"
@@ -50,15 +52,17 @@ func (p *plan) stack(d draft, agents task.Roster, found *problems) []react.Middl
 			p.handAdded = append(p.handAdded, m.Name())
 		}
 	}
+	files := servedBy(given, p.backend)
 	fill := func(names []string) (filled []react.Middleware) {
 		for _, name := range names {
 			if i := indexOf(given, name); i >= 0 {
 				if setting, ok := irreplaceable[name]; ok {
 					found.addf(p.where, "%s cannot be replaced or added by hand: set %s, which reach sub-agents too", name, setting)
 				}
+				p.checkPaths(d, given[i], found)
 				filled = append(filled, given[i])
 				given = slices.Delete(given, i, i+1)
-			} else if m, err := p.builtIn(name, agents); err != nil {
+			} else if m, err := p.builtIn(name, agents, files); err != nil {
 				found.add(p.where, err)
 			} else if m != nil {
 				filled = append(filled, m)
@@ -68,6 +72,32 @@ func (p *plan) stack(d draft, agents task.Roster, found *problems) []react.Middl
 	}
 	outer, inner := fill(outerMiddleware), fill(innerMiddleware)
 	return slices.Concat(outer, given, inner)
+}
+
+// servedBy returns the backend of a replacement for the file tools, or else fallback.
+// Saved text must be where read_file looks, and rules must know of its links and shell.
+func servedBy(given []react.Middleware, fallback backend.Backend) backend.Backend {
+	if i := indexOf(given, filesystemMiddleware); i >= 0 {
+		if user, ok := given[i].(storage.User); ok {
+			b, _ := user.Files()
+			return b
+		}
+	}
+	return fallback
+}
+
+// checkPaths reports the Skills or Memory that a replacement would silently drop.
+func (p *plan) checkPaths(d draft, replacement react.Middleware, found *problems) {
+	user, ok := replacement.(storage.User)
+	if !ok || d.Fork {
+		return // a fork's are inherited, and this is its way to have others
+	}
+	_, served := user.Files()
+	for _, path := range cleaned(map[string][]string{skillsMiddleware: p.skills, memoryMiddleware: p.memory}[replacement.Name()]) {
+		if !slices.Contains(served, path) {
+			found.addf(p.where, "a middleware replaces %s, so %s would go unused: give it that path too", replacement.Name(), path)
+		}
+	}
 }
 
 // given returns the caller's middleware and then the profile's extras. One of the
@@ -84,7 +114,7 @@ func (d draft) given(extras []react.Middleware) []react.Middleware {
 }
 
 // builtIn makes the named middleware, or returns nil if p has no need of it.
-func (p *plan) builtIn(name string, agents task.Roster) (react.Middleware, error) {
+func (p *plan) builtIn(name string, agents task.Roster, files backend.Backend) (react.Middleware, error) {
 	switch {
 	case name == tuningMiddleware:
 		return tune(p.profile, agents), nil
@@ -93,15 +123,15 @@ func (p *plan) builtIn(name string, agents task.Roster) (react.Middleware, error
 	case name == subAgentMiddleware && len(agents) > 0:
 		return roster{agents.Tool(refuseToDelegate)}, nil
 	case name == offloadMiddleware:
-		return offload.Middleware(p.backend, offload.Config{Window: p.info.Window})
+		return offload.Middleware(files, offload.Config{Window: p.info.Window})
 	case name == summarizationMiddleware:
-		return summarize.Middleware(p.backend, summarize.Config{Window: p.info.Window})
+		return summarize.Middleware(files, summarize.Config{Window: p.info.Window})
 	case name == skillsMiddleware && len(p.skills) > 0:
 		return skills.Middleware(p.backend, skills.Config{Sources: p.skills})
 	case name == memoryMiddleware && len(p.memory) > 0:
 		return memory.Middleware(p.backend, p.memory...)
 	case name == permissionMiddleware && len(p.permissions) > 0:
-		return permission.Middleware(p.backend, p.permissions...)
+		return permission.Middleware(files, p.permissions...)
 	}
 	return nil, nil
 }
