@@ -17,6 +17,7 @@ import (
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/internal/compact"
 	"github.com/deepstep-go/deepstep/prebuilt/internal/spill"
+	"github.com/deepstep-go/deepstep/prebuilt/react"
 )
 
 // partSize is the size at which a history goes on in a new file. A backend appends by
@@ -41,6 +42,18 @@ func (h history) pointer(files spill.Files) string {
 		return fmt.Sprintf("The full text is in %s; grep it for details.", h.path(files, 1))
 	}
 	return fmt.Sprintf("The full text is in the files from %s to %s; grep them for details.", h.path(files, 1), h.path(files, h.Parts))
+}
+
+// GuardToolCall keeps the model from putting a file where the history must go. No request
+// could then be compacted, so the model would never be asked again, and could not undo it.
+func (s *summarizer) GuardToolCall(ctx context.Context, call react.ToolCall, next react.ToolHandler) (model.Message, error) {
+	if call.Tool.Name() == "write_file" {
+		path, _ := call.Tool.Touches(call.Args)
+		if err := s.files.Reserve(path); err != nil {
+			return model.Message{}, err
+		}
+	}
+	return next(ctx, call)
 }
 
 var errPartFull, errSectionPresent = errors.New("the part is full"), errors.New("the section is there")

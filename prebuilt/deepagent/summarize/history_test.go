@@ -17,6 +17,7 @@ import (
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/model/modeltest"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/filetools"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/summarize"
 	at "github.com/deepstep-go/deepstep/prebuilt/internal/agenttest"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
@@ -94,7 +95,23 @@ func TestFailedHistoryWriteFailsTheStep(t *testing.T) {
 	blocked := graph.Update(backend.Put(map[string]string{"/conversation_history": "a file"}))
 	o := try(t, build(t, summarize.Config{Model: writer}, react.Config{Model: replies()}), at.Add(past(16, 2000)...).And(blocked))
 	assert.ErrorIs(t, o.err, backend.ErrNotDir)
+	assert.ErrorContains(t, o.err, "move it")
 	assert.Zero(t, writer.Calls())
+}
+
+func TestModelCannotBlockTheHistory(t *testing.T) {
+	tools, err := filetools.New(backend.State(), filetools.Config{})
+	require.NoError(t, err)
+	var writes []model.ToolCall
+	for _, path := range []string{"conversation_history", "/conversation_history/media", "/large_tool_results", "/conversation"} {
+		writes = append(writes, modeltest.Call("write_file", map[string]string{"file_path": path, "content": "notes"}))
+	}
+	m := replies(append([]model.Message{model.Assistant("", writes...)}, fetches(16, 2000)...)...)
+
+	o := run(t, build(t, summarize.Config{Model: notes()}, react.Config{Model: m, Tools: tools}), react.Say(task))
+
+	assert.Regexp(t, "^(error: [^|]*choose another path\\|){3}tool: Wrote", strings.Join(at.Results(o.State.Messages), "|"))
+	assert.Contains(t, o.steps(), "trigger:summary")
 }
 
 func TestMediaGoBesideTheHistoryUnderTheArtifactsRoot(t *testing.T) {

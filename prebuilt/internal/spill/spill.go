@@ -59,7 +59,7 @@ func (f Files) Write(ctx context.Context, path string, data []byte) error {
 	if observe.Replaying(ctx) {
 		return nil
 	}
-	return f.Backend.Write(ctx, path, data)
+	return blocked(f.Backend.Write(ctx, path, data))
 }
 
 // Edit is the backend's, except that a replay changes nothing.
@@ -67,7 +67,26 @@ func (f Files) Edit(ctx context.Context, path string, change func([]byte) ([]byt
 	if observe.Replaying(ctx) {
 		return nil
 	}
-	return f.Backend.Edit(ctx, path, change)
+	return blocked(f.Backend.Edit(ctx, path, change))
+}
+
+func blocked(err error) error {
+	if errors.Is(err, backend.ErrNotDir) {
+		return fmt.Errorf("%w: a file has the name of that folder; move it, or give a composite backend an ArtifactsRoot", err)
+	}
+	return err
+}
+
+// Reserve returns an error if a file at the clean path would take the place of a folder
+// that text is saved in.
+func (f Files) Reserve(name string) error {
+	root := backend.ArtifactsRoot(f.Backend)
+	for _, dir := range []string{path.Join(root, resultsDir), path.Join(root, historyDir, "media")} {
+		if name != "" && strings.HasPrefix(dir+"/", name+"/") {
+			return fmt.Errorf("%s is a directory for saved results and messages; choose another path", name)
+		}
+	}
+	return nil
 }
 
 // HistoryPath returns the path of a file among the conversation's originals.
