@@ -1,10 +1,13 @@
 #!/bin/sh
 # Compares Deepstep with Python's LangGraph on N random graphs, and with Deep Agents
-# on scripted conversations. Needs Python 3.11+.
+# on scripted conversations, and runs LangGraph's clients against the server. Needs
+# Python 3.11+, and Node.js 20+ for the clients.
 #
-#   compat/run.sh [N]                  both
+#   compat/run.sh [N]                  all, with a random sequence of file calls
+#                                      for each backend and for every 50 graphs
 #   compat/run.sh engine  [-n N] [-seed FIRST] [-record FILE]
 #   compat/run.sh harness [-n N] [-seed FIRST] [-record FILE] [-only TITLE] [-show]
+#   compat/run.sh clients [URL]        URL serves compat/server/graphs; by default, one is started
 #
 # To renew the samples that go test replays:
 #
@@ -24,15 +27,26 @@ harness() {
 	go run ./compat/harness "$@" "$venv/bin/python" -B compat/harness/reference.py
 }
 
+clients() {
+	install compat/engine/requirements.txt
+	install_js compat/server/js
+	# Python's client warns that it is going to drop threads.stream().
+	go run ./compat/server -url "${1:-}" sh -ec "
+		$venv/bin/python -B -W ignore -m unittest discover --start-directory compat/server/python
+		node --test --test-timeout=300000 --test-reporter=spec compat/server/js/*.test.js"
+}
+
 case ${1:-} in
-engine | harness) "$@" ;;
+engine | harness | clients) "$@" ;;
 *[!0-9]*)
-	echo "usage: compat/run.sh [N], or compat/run.sh engine|harness [flags]" >&2
+	echo "usage: compat/run.sh [N], or compat/run.sh engine|harness [flags], or compat/run.sh clients [URL]" >&2
 	exit 2
 	;;
 *)
 	engine -n "${1:-2000}"
 	echo
-	harness
+	harness -n $((7 + ${1:-2000} / 50))
+	echo
+	clients
 	;;
 esac

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
@@ -133,7 +134,7 @@ func (p *player) middleware(spec agentSpec) (all []react.Middleware, err error) 
 		add(skills.Middleware(p.backend, skills.Config{Sources: spec.Skills, Tools: p.tools(spec.SkillTools)}))
 	}
 	if spec.Eval != nil {
-		add(interpreter.Middleware(interpreter.Config{Tools: spec.Eval}), nil)
+		add(interpreter.Middleware(interpreter.Config{Tools: spec.Eval, Timeout: 10 * time.Minute}), nil)
 	}
 	return all, err
 }

@@ -24,7 +24,7 @@ func compare(s scenario, ours trace, theirs view, t *tally) error {
 	t.scenarios++
 	t.countFeatures(p)
 	if err := p.playedInFull(); err != nil {
-		return fmt.Errorf("%s: %w", s.title(), err)
+		return fmt.Errorf("%s: %w%s", s.title(), err, ours.complaints("Deepstep"))
 	}
 	for _, d := range differences {
 		if d.reconcile(p) {
@@ -32,7 +32,7 @@ func compare(s scenario, ours trace, theirs view, t *tally) error {
 		}
 	}
 	if found := mismatches("", parse[any](encode(p.ours)), parse[any](encode(p.theirs))); found != nil {
-		return fmt.Errorf("%s: %s", s.title(), strings.Join(p.explain(found), ""))
+		return fmt.Errorf("%s:%s%s", s.title(), strings.Join(p.explain(found), ""), ours.complaints("Deepstep"))
 	}
 	t.agreed++
 	return nil
@@ -43,10 +43,20 @@ func (p pair) playedInFull() error {
 	for conversation, replies := range p.Replies {
 		asked := max(len(p.ours.Requests[conversation]), len(p.theirs.Requests[conversation]))
 		if asked != len(replies) {
-			return fmt.Errorf("the script of %s has %d turns, but %d were asked for. %s", conversation, len(replies), asked, p.trace.BuildError)
+			return fmt.Errorf("the script of %s has %d turns, but %d were asked for", conversation, len(replies), asked)
 		}
 	}
 	return nil
+}
+
+// complaints returns a side's errors, whose words a view leaves out.
+func (t trace) complaints(side string) (text string) {
+	for _, o := range append([]outcome{{Error: t.BuildError}}, t.Steps...) {
+		if o.Error != "" {
+			text += fmt.Sprintf("\n  %s said: %s", side, o.Error)
+		}
+	}
+	return text
 }
 
 type mismatch struct {

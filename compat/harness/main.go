@@ -87,7 +87,9 @@ func run(ctx context.Context, runner []string, o options) error {
 			fmt.Printf("%s\nDeepstep: %s\nDeep Agents: %s\n", s.title(), encode(ours[i]), encode(theirs[i]))
 		}
 		recordings = append(recordings, recording{s.title(), s.hash(), read(s, theirs[i], false)})
-		failures = append(failures, compare(s, ours[i], recordings[i].View, t))
+		if err := compare(s, ours[i], recordings[i].View, t); err != nil {
+			failures = append(failures, fmt.Errorf("%w%s", err, theirs[i].complaints("Deep Agents")))
+		}
 	}
 	fmt.Print(t)
 	if o.only == "" {
@@ -106,8 +108,8 @@ func playAll(ctx context.Context, runner []string, all []scenario) (ours, theirs
 		queue <- i
 	}
 	close(queue)
-	// Each worker pays several seconds for Python's imports.
-	failures := make([]error, min(len(all), runtime.NumCPU(), 4))
+	// A worker's imports cost as much as dozens of scenarios.
+	failures := make([]error, min(1+len(all)/200, runtime.NumCPU()))
 	var workers sync.WaitGroup
 	for w := range failures {
 		workers.Go(func() {

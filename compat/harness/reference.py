@@ -4,6 +4,7 @@ The Go files beside this one define both formats, and interpret a scenario in th
 same way for Deepstep. Every model here is scripted.
 """
 
+import gc
 import json
 import logging
 import os
@@ -140,7 +141,8 @@ class Player:
             tools = [self.tool(name) for name in spec["skill_tools"]]
             found.append(SkillsMiddleware(backend=backend, sources=spec["skills"], tools=tools))
         if "eval" in spec:
-            found.append(CodeInterpreterMiddleware(ptc=spec["eval"] or None))
+            # The limit goes by the clock, and a busy machine can pass the default while setting up.
+            found.append(CodeInterpreterMiddleware(ptc=spec["eval"] or None, timeout=600))
         return found
 
     def settings(self, spec: Json, model: Scripted) -> Json:
@@ -227,6 +229,7 @@ class Player:
 
 
 def main() -> None:
+    gc.freeze()  # so that no collection walks the imported modules again
     logging.disable(logging.CRITICAL)
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as programs:
