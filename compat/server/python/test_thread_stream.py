@@ -50,7 +50,10 @@ class ThreadStream(unittest.TestCase):
 
     def test_reconnects_and_reads_the_store(self):
         async def follow():
-            async with get_client(url=URL, api_key=KEY) as remote, remote.threads.stream(assistant_id="agent") as thread:
+            async with (
+                get_client(url=URL, api_key=KEY) as remote,
+                remote.threads.stream(assistant_id="agent") as thread,
+            ):
                 await thread.run.start(input=say(f"recall {thread.thread_id}"))
                 replies = []
                 async for kind, item in thread.interleave_projections(["messages", "tool_calls"]):

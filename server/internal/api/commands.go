@@ -64,13 +64,8 @@ func (s *Service) command(r *web.Request) (any, error) {
 		return refusal(body.ID, "invalid_argument", failure.Message), nil
 	}
 	// All that the command causes comes after the runs that had ended before it.
-	ended := thread.Body.Attempts
-	if thread.Status == queue.Busy && ended > 0 {
-		if run, err := s.Queue.Run(r.Context(), "", "", thread.Body.Queue[0]); err == nil && run.Body.First != 0 && run.Body.First <= ended {
-			ended = run.Body.First - 1
-		}
-	}
-	return object{"type": "success", "id": body.ID, "result": result, "meta": object{"applied_through_seq": threadstream.Through(ended)}}, err
+	through := threadstream.Through(s.endedAttempts(r.Context(), thread))
+	return object{"type": "success", "id": body.ID, "result": result, "meta": object{"applied_through_seq": through}}, err
 }
 
 func (s *Service) obey(method string, c command) (object, error) {
@@ -136,7 +131,8 @@ func (s *Service) startCommand(c command) (object, error) {
 	// On a paused thread the input is the answer, unless it is plainly the next turn.
 	var turn struct{ Messages json.RawMessage }
 	_ = json.Unmarshal(body.Input, &turn) // it stays empty for any other JSON
-	if c.thread.Status != queue.Interrupted || !web.Given(body.Input) || turn.Messages != nil || req.At != (state.Ref{}) || body.Command != nil {
+	// A client hears of a pause just before the run ends, so a busy thread may be paused too.
+	if (c.thread.Status != queue.Interrupted && c.thread.Status != queue.Busy) || !web.Given(body.Input) || turn.Messages != nil || req.At != (state.Ref{}) || body.Command != nil {
 		return s.runCommand(c, body, nil)
 	}
 	snapshot, err := s.snapshot(c.Context(), c.thread)
