@@ -51,4 +51,12 @@ require (
 	golang.org/x/sync v0.25.0
 )
 
+require (
+	github.com/aymanbagabas/go-udiff v0.4.2 // indirect
+	github.com/cenkalti/backoff/v7 v7.0.3 // indirect
+	github.com/go-openapi/jsonpointer v1.0.4 // indirect
+	github.com/gowebpki/jcs v1.0.2 // indirect
+	github.com/robfig/cron/v3 v3.0.1 // indirect
+)
+
 ignore node_modules

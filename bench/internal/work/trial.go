@@ -76,6 +76,15 @@ func (t *Trial) NewFile(name string) (string, error) {
 func usage() (cpu time.Duration, peakBytes float64) {
 	var u syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &u) // fails only on bad arguments
+	return spent(&u)
+}
+
+// UsageOf returns the CPU time and the peak resident size of a process that has ended.
+func UsageOf(p *os.ProcessState) (cpu time.Duration, peakBytes float64) {
+	return spent(p.SysUsage().(*syscall.Rusage))
+}
+
+func spent(u *syscall.Rusage) (cpu time.Duration, peakBytes float64) {
 	peakBytes = float64(u.Maxrss)
 	if runtime.GOOS != "darwin" {
 		peakBytes *= 1024
