@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/deepstep-go/deepstep/internal/ids"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend/backendtest"
@@ -74,7 +75,7 @@ func (s *session) capped(maxOutput int) *session { return newSession(s.ctx, s.t,
 func (s *session) try(name string, a args) (string, error) {
 	raw, err := json.Marshal(a)
 	require.NoError(s.t, err)
-	content, err := s.tools[name].Call(s.ctx, model.ToolCall{Name: name, Args: raw})
+	content, err := s.tools[name].Call(s.ctx, model.ToolCall{ID: ids.Random("call_"), Name: name, Args: raw})
 	return model.Message{Content: content}.Text(), err
 }
 
