@@ -55,17 +55,19 @@ func (s *Service) FireCrons(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return together(due, func(c cron) error {
-		err := s.fire(ctx, c)
-		if errors.Is(err, web.ErrStopped) {
-			return nil
-		} else if _, refused := errors.AsType[*web.Error](Explain(err)); refused {
-			s.Logger.Warn("a cron's run was refused", "cron", c.ID, "error", err)
-		} else if err != nil && !errors.Is(err, queue.ErrSubmitted) {
-			return err
-		}
-		return s.advance(ctx, c)
-	})
+	return together(due, func(c cron) error { return s.fireAndAdvance(ctx, c) })
+}
+
+func (s *Service) fireAndAdvance(ctx context.Context, c cron) error {
+	err := s.fire(ctx, c)
+	if errors.Is(err, web.ErrStopped) {
+		return nil
+	} else if _, refused := errors.AsType[*web.Error](Explain(err)); refused {
+		s.Logger.Warn("a cron's run was refused", "cron", c.ID, "error", err)
+	} else if err != nil {
+		return err
+	}
+	return s.advance(ctx, c)
 }
 
 // fire derives its ids from the time that is due. So that time gets one run, although a
@@ -93,7 +95,8 @@ func (s *Service) advance(ctx context.Context, fired cron) error {
 		if err != nil || !c.Due.Equal(fired.Due) {
 			return err
 		}
-		c.Due, stuck = c.Body.Given.next(time.Now())
+		// A worker's clock may be behind the one that woke it.
+		c.Due, stuck = c.Body.Given.next(c.Due.Add(max(0, time.Since(c.Due))))
 		return c.Put(tx)
 	})
 	if stuck != nil {

@@ -80,6 +80,8 @@ func (s *Service) revise(r *web.Request, c *cron) (err error) {
 	given := &c.Body.Given
 	if err := r.Decode(given); err != nil {
 		return err
+	} else if given.IdempotencyKey != "" {
+		return web.Invalid("a cron takes no idempotency_key, since each of its runs is new: leave it out")
 	}
 	if c.Metadata, err = given.Metadata.Over(c.Metadata); err != nil {
 		return err
@@ -127,7 +129,13 @@ func (s *Service) createCron(r *web.Request) (any, error) {
 // changeCron takes the lock of the cron's thread, if it has one, since deleting that
 // deletes the cron.
 func (s *Service) changeCron(ctx context.Context, c cron, fn func(tables.Tx) error) error {
-	return s.Queue.Tables.Change(ctx, queue.Lock(cmp.Or(c.Parent, c.ID)), fn)
+	if err := s.Queue.Tables.Change(ctx, queue.Lock(cmp.Or(c.Parent, c.ID)), fn); err != nil || s.Jobs == nil {
+		return err
+	}
+	if err := s.dispatchCron(context.WithoutCancel(ctx), c.ID); err != nil {
+		s.Logger.Error("the workers missed a change, and will be told again", "cron", c.ID, "error", err)
+	}
+	return nil
 }
 
 func (s *Service) cronOf(r *web.Request) (cron, error) {

@@ -47,7 +47,7 @@ func (s *Service) joinRun(r *web.Request) (any, error) {
 // abandon cancels a run whose client has left. A server that stops is not a client
 // that left.
 func (s *Service) abandon(r *web.Request, run queue.Run) {
-	if errors.Is(context.Cause(r.Context()), web.ErrStopped) {
+	if web.Stopped(r.Context()) {
 		return
 	}
 	if _, err := s.CancelRun(context.WithoutCancel(r.Context()), run, queue.Interrupt); err != nil && !queue.Missing(err) {
@@ -64,7 +64,7 @@ func (s *Service) await(r *web.Request, run queue.Run, cancel bool) (any, error)
 	return r.Await(func() (any, error) {
 		ended, err := s.Queue.Await(r.Context(), run)
 		if err == nil {
-			return s.Result(r.Context(), ended)
+			return s.Result(context.WithoutCancel(r.Context()), ended)
 		} else if cancel {
 			s.abandon(r, run)
 		}

@@ -116,8 +116,14 @@ type reader struct {
 	yield     func(Event, error) bool
 }
 
-func (r *reader) read(ctx context.Context, changed <-chan struct{}) error {
-	for {
+// read goes on to the end of what is logged when the server stops, since that holds the
+// ends of the runs that were drained.
+func (r *reader) read(request context.Context, changed <-chan struct{}) error {
+	for ctx := context.WithoutCancel(request); ; {
+		ended := request.Err()
+		if ended != nil && !web.Stopped(request) {
+			return ended
+		}
 		var events []Event
 		var err error
 		inMemory := false
@@ -131,8 +137,10 @@ func (r *reader) read(ctx context.Context, changed <-chan struct{}) error {
 		case err != nil:
 		case len(events) > 0:
 			err = r.deliver(ctx, events)
-		default:
-			err = r.wait(ctx, changed)
+		case ended != nil:
+			err = ended
+		case errors.Is(r.wait(request, changed), errLeft):
+			err = errLeft
 		}
 		if err != nil {
 			return err

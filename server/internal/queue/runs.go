@@ -246,11 +246,13 @@ func (q *Queue) Await(ctx context.Context, run Run) (_ Run, err error) {
 	changed, stop := q.Watch(run.Parent)
 	defer stop()
 	for {
-		if run, err = q.Run(ctx, "", "", run.ID); err != nil || Ended(run) {
+		// One more look after ctx ends finds a run that a shutdown has just drained.
+		ended := ctx.Err()
+		if run, err = q.Run(context.WithoutCancel(ctx), "", "", run.ID); err != nil || Ended(run) {
 			return run, err
+		} else if ended != nil {
+			return run, ended
 		}
-		if err := Wait(ctx, changed); err != nil {
-			return run, err
-		}
+		_ = Wait(ctx, changed)
 	}
 }

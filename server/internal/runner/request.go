@@ -45,6 +45,7 @@ func (c Command) Parse(g graph.Untyped) (graph.Command, error) {
 	}
 	targets := []json.RawMessage{c.Goto}
 	if c.Goto[0] == '[' {
+		targets = nil // or the first would be decoded over c.Goto's own bytes
 		if err := web.Unmarshal(c.Goto, &targets); err != nil {
 			return cmd, err
 		}

@@ -147,6 +147,9 @@ func (rt *Router) call(route *Route, r *Request) (_ any, err error) {
 // ErrStopped is the cause with which a waiting route's context ends at shutdown.
 var ErrStopped = Errorf(http.StatusServiceUnavailable, "the server is not running: try again when it is back")
 
+// Stopped reports whether a waiting route's context has ended because the server stops.
+func Stopped(ctx context.Context) bool { return errors.Is(context.Cause(ctx), ErrStopped) }
+
 func checkParams(query string, known []string) error {
 	values, err := url.ParseQuery(query)
 	if err != nil {
@@ -199,7 +202,7 @@ func (rt *Router) explain(r *Request, err error) *Error {
 	if failure, ok := errors.AsType[*Error](rt.Explain(err)); ok {
 		return failure
 	}
-	if errors.Is(err, context.Canceled) {
+	if errors.Is(err, context.Canceled) || (r.Context().Err() != nil && errors.Is(err, context.DeadlineExceeded)) {
 		return &Error{Status: http.StatusRequestTimeout, Message: "the request was cancelled"}
 	}
 	rt.Logger.Error("a request failed", "route", r.Pattern, "error", err)
