@@ -8,7 +8,7 @@ PROVIDERS := ollama ollabridge openai anthropic openrouter gateway
 MODEL_SPEC := $(if $(MODEL),$(if $(filter $(addsuffix :%,$(PROVIDERS)),$(MODEL)),,ollama:)$(MODEL))
 export MODEL MODEL_SPEC
 
-.PHONY: help build demo test test-ollama test-integration lint compat bench eval
+.PHONY: help build demo test test-ollama test-integration lint compat bench bench-server eval
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -41,6 +41,9 @@ compat: ## Compare with Python LangGraph and Deep Agents [CASES=2000 random grap
 
 bench: ## Measure beside the peers, and fail on a missed target [QUICK=1]
 	cd bench && go run . $(if $(QUICK),-quick)
+
+bench-server: ## Hold 1,000 streaming runs open on a server, and fail on a lost event or 300 MiB
+	cd bench && go run ./load
 
 eval: ## Give twenty agent tasks to a real model, in four harnesses: MODEL=NAME [FLAGS=-h]
 	@eval/run.sh "$$MODEL_SPEC" $(FLAGS)
