@@ -5,8 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
+
+	"github.com/deepstep-go/deepstep/internal/vector"
 )
 
 // Embedder turns texts into vectors for similarity search.
@@ -56,42 +57,17 @@ func (s *Store) embed(ctx context.Context, texts []string) ([][]float32, error) 
 	if len(texts) == 0 {
 		return nil, nil
 	}
-	vectors, err := s.embedder.Embed(ctx, texts)
-	if err != nil {
-		return nil, fmt.Errorf("the embedder failed: %w", err)
-	}
-	if len(vectors) != len(texts) {
-		return nil, fmt.Errorf("the embedder returned %d vectors for %d texts: it must return one for each", len(vectors), len(texts))
-	}
-	units := make([][]float32, len(vectors))
-	for i, vector := range vectors {
-		norm := math.Sqrt(dot(vector, vector))
-		if len(vector) == 0 || len(vector) != len(vectors[0]) || math.IsNaN(norm) || math.IsInf(norm, 0) {
-			return nil, errors.New("the embedder returned a bad vector: all must be finite, not empty, and of one length")
-		}
-		units[i] = make([]float32, len(vector))
-		for j := 0; j < len(vector) && norm > 0; j++ {
-			units[i][j] = float32(float64(vector[j]) / norm)
-		}
-	}
-	return units, nil
+	return vector.Units(ctx, s.embedder.Embed, texts)
 }
 
 // similarity returns the cosine of the vector that is nearest to target.
 func similarity(vectors [][]float32, target []float32) (float64, error) {
 	best := -1.0
-	for _, vector := range vectors {
-		if len(vector) != len(target) {
-			return 0, fmt.Errorf("it was embedded in %d dimensions and the text in %d: use the same embedder, or put the item again", len(vector), len(target))
+	for _, v := range vectors {
+		if len(v) != len(target) {
+			return 0, fmt.Errorf("it was embedded in %d dimensions and the text in %d: use the same embedder, or put the item again", len(v), len(target))
 		}
-		best = max(best, dot(vector, target))
+		best = max(best, vector.Dot(v, target))
 	}
 	return min(best, 1), nil
-}
-
-func dot(a, b []float32) (sum float64) {
-	for i, x := range a {
-		sum += float64(x) * float64(b[i])
-	}
-	return sum
 }

@@ -114,8 +114,10 @@ func (c *call) relieve(ctx context.Context, full *crowded) error {
 // learn corrects the sizes from a provider's refusal.
 func (c *call) learn(full *crowded) {
 	refusal, _ := errors.AsType[*model.OverflowError](full.refusal)
-	if refusal.Window > 0 {
-		c.window = min(c.window, refusal.Window)
+	if refusal.Window > 0 && refusal.Window < c.window {
+		// The reserve for a far larger window could fill this one.
+		full.budget.Reserve = int(int64(full.budget.Reserve) * int64(refusal.Window) / int64(c.window))
+		c.window = refusal.Window
 	}
 	c.sample = tokens.Sample{Estimated: full.estimate.total(), Reported: refusal.Tokens}
 	if refusal.Tokens == 0 {

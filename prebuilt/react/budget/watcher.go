@@ -135,10 +135,17 @@ func (watcher) ObserveTool(ctx context.Context, call react.ToolCall, next react.
 		return model.Message{}, stop(ctx, err)
 	}
 	result, err := next(context.WithValue(ctx, key, true), call)
-	if _, exceeded := errors.AsType[*ExceededError](err); exceeded || errors.Is(err, graph.ErrPaused) {
-		meter.adjust(Amount{ToolCalls: -1}) // the resume carries on with this same call
+	if suspended(ctx, call, err) {
+		meter.adjust(Amount{ToolCalls: -1})
 	}
 	return result, err
+}
+
+// suspended reports whether a resume carries on with this same call, and so charges it.
+func suspended(ctx context.Context, call react.ToolCall, err error) bool {
+	_, exceeded := errors.AsType[*ExceededError](err)
+	inState := call.Tool != nil && call.Tool.Contract().InState // such as task
+	return exceeded || errors.Is(err, graph.ErrPaused) || inState && react.Halts(ctx, err)
 }
 
 // stop marks err so that no retry, fallback or parent's model carries on after it.

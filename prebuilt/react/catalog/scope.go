@@ -46,6 +46,9 @@ func (c *catalog) ScreenToolCall(ctx context.Context, call react.ToolCall) error
 	if err != nil || scope(groups).has(c.entries[i].group) {
 		return err
 	}
-	observe.Note(ctx, observe.Decision{Policy: policy, Verdict: "deny", Tool: call.Tool.Name(), CallID: call.ID})
+	// A gated call is also screened ahead of its turn, which would count it twice.
+	if task, _ := graph.Info(ctx); task.Node == react.NodeTools {
+		observe.Note(ctx, observe.Decision{Policy: policy, Verdict: "deny", Tool: call.Tool.Name(), CallID: call.ID})
+	}
 	return fmt.Errorf("%s cannot be used in this run; find another tool with %s", call.Tool.Name(), searchName)
 }

@@ -3,10 +3,10 @@ package catalog
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
+	"github.com/deepstep-go/deepstep/internal/vector"
 	"github.com/deepstep-go/deepstep/store"
 )
 
@@ -38,7 +38,7 @@ func (x *vectorIndex) fill(ctx context.Context) error {
 		for _, e := range batch {
 			texts = append(texts, fmt.Sprintf("%.*s", maxEmbedded, strings.ReplaceAll(e.Name(), "_", " ")+": "+e.Spec().Description))
 		}
-		vectors, err := x.embed(ctx, texts)
+		vectors, err := vector.Units(ctx, x.embedder.Embed, texts)
 		if err != nil {
 			return err
 		}
@@ -47,33 +47,20 @@ func (x *vectorIndex) fill(ctx context.Context) error {
 	return nil
 }
 
-func (x *vectorIndex) embed(ctx context.Context, texts []string) ([][]float32, error) {
-	vectors, err := x.embedder.Embed(ctx, texts)
-	if err == nil && len(vectors) != len(texts) {
-		err = fmt.Errorf("the embedder returned %d vectors for %d texts", len(vectors), len(texts))
-	}
-	return vectors, err
-}
-
 func (x *vectorIndex) scores(ctx context.Context, query string) ([]float64, error) {
 	if err := x.fill(ctx); err != nil {
 		return nil, err
 	}
-	asked, err := x.embed(ctx, []string{query})
+	asked, err := vector.Units(ctx, x.embedder.Embed, []string{query})
 	if err != nil {
 		return nil, err
 	}
 	scores := make([]float64, len(x.vectors))
-	for i, vector := range x.vectors {
-		if len(vector) != len(asked[0]) {
-			return nil, fmt.Errorf("the embedder returned vectors of %d and of %d numbers", len(vector), len(asked[0]))
+	for i, v := range x.vectors {
+		if len(v) != len(asked[0]) {
+			return nil, fmt.Errorf("the embedder returned vectors of %d and of %d numbers", len(v), len(asked[0]))
 		}
-		var dot, own, other float64
-		for j, value := range vector {
-			a, b := float64(value), float64(asked[0][j])
-			dot, own, other = dot+a*b, own+a*a, other+b*b
-		}
-		scores[i] = dot / math.Sqrt(own*other)
+		scores[i] = vector.Dot(v, asked[0])
 	}
 	return scores, nil
 }

@@ -87,7 +87,7 @@ func (a askFirst) escalate(ctx context.Context, req model.Request, send sender) 
 		Reviews: []react.ReviewConfig{{ActionName: Action, AllowedDecisions: allowed}},
 	}
 	// The effects are named by the content, so an answer cannot apply to any other.
-	name := fmt.Sprintf("escalation %x", sha256.Sum256(args))
+	name := fmt.Sprintf("escalation_%x", sha256.Sum256(args))
 	for {
 		if err := ask(ctx, name, question); err != nil {
 			return unanswered(), err
@@ -125,17 +125,21 @@ func checkAnswer(answer react.ApprovalAnswer) error {
 
 // ask returns nil once a person has approved.
 func ask(ctx context.Context, name string, question react.ApprovalRequest) error {
+	// As a decision on a call, it is one that a replay must come to again.
+	note := func(verdict react.DecisionType) {
+		observe.Note(ctx, observe.Decision{Policy: "escalation", Verdict: string(verdict), Tool: Action, CallID: name})
+	}
 	decision, err := graph.Effect(ctx, name, func(ctx context.Context, _ graph.Attempt) (react.Decision, error) {
 		answer, err := graph.Interrupt(ctx, question, checkAnswer)
 		if err != nil {
 			return react.Decision{}, err
 		}
-		observe.Note(ctx, observe.Decision{Policy: "escalation", Verdict: string(answer.Decisions[0].Type)})
+		note(answer.Decisions[0].Type)
 		return answer.Decisions[0], nil
 	})
 	switch {
 	case errors.Is(err, graph.ErrPaused):
-		observe.Note(ctx, observe.Decision{Policy: "escalation", Verdict: "asked"})
+		note("asked")
 		return err
 	case err != nil:
 		return tool.Fatal(err)
