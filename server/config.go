@@ -35,6 +35,8 @@ type Config struct {
 	// Store is what the store's routes serve. The default is the one that the graphs were
 	// compiled with, if they have the same.
 	Store *store.Store
+	// Workers executes the runs in other processes. The default is to execute them here.
+	Workers Workers
 	// RunOptions returns more options for a run, such as a graph.RunContext made from its
 	// Context. It is called when the run is asked for, where an error refuses it, and
 	// again each time that it starts.
@@ -91,7 +93,7 @@ type Limits struct {
 	Body int
 	// Streams is the most streams and waits that are open at once: 4,096.
 	Streams int
-	// Running is the most runs under way at once: 2,048. The others wait.
+	// Running is the most runs under way at once in this process: 2,048. The others wait.
 	Running int
 	// Waiting is the most runs that wait: 10,000.
 	Waiting int
@@ -99,7 +101,7 @@ type Limits struct {
 	PerThread int
 	// Retention is how long a run's events can be read after it ends: an hour.
 	Retention time.Duration
-	// Drain is how long Serve lets runs go on at shutdown: 20 s.
+	// Drain is how long Serve and Work let runs go on at shutdown: 20 s.
 	Drain time.Duration
 }
 

@@ -32,6 +32,8 @@ type Server struct {
 	service *api.Service
 	router  *web.Router
 	limits  Limits
+	// listener is nil unless the tables tell of other processes' changes.
+	listener tables.Listener
 	// stop ends the streams and the background work.
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -44,9 +46,14 @@ type Server struct {
 func New(config Config) (*Server, error) {
 	graphs, graphsErr := config.bind()
 	guard, guardErr := config.guard()
-	if err := errors.Join(graphsErr, guardErr, config.Limits.complete()); err != nil {
+	if err := errors.Join(graphsErr, guardErr, config.checkWorkers(), config.Limits.complete()); err != nil {
 		return nil, fmt.Errorf("the server is not valid:\n%w", err)
 	}
+	return assemble(config, graphs, guard, (*api.Service).Routes), nil
+}
+
+// assemble builds a server from a config that has been checked and completed.
+func assemble(config Config, graphs map[string]graph.Untyped, guard web.Guard, routes func(*api.Service) []web.Route) *Server {
 	limits, logger := config.Limits, cmp.Or(config.Logger, slog.Default())
 	q := &queue.Queue{Tables: tables.Seal(config.Tables, config.Checkpointer), Retention: limits.Retention, MaxQueued: limits.PerThread}
 	r := &runner.Runner{Graphs: graphs, Saver: config.Checkpointer, Queue: q, Options: config.options, Logger: logger}
@@ -57,9 +64,13 @@ func New(config Config) (*Server, error) {
 		limits:  limits,
 	}
 	s.service.Store, s.service.Since = cmp.Or(config.Store, sharedStore(graphs)), time.Now().UTC()
+	s.listener, _ = config.Tables.(tables.Listener)
+	if config.Workers != nil {
+		s.service.Jobs, s.service.Executor = config.Workers, runner.Remote{Runner: r, Jobs: config.Workers}
+	}
 	s.router.Stopped, s.stop = context.WithCancel(context.Background())
-	s.router.Mount(s.service.Routes())
-	return s, nil
+	s.router.Mount(routes(s.service))
+	return s
 }
 
 func (c *Config) options(info runner.Info) (options []graph.Option, err error) {
@@ -83,23 +94,37 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Server) Start(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.service.Executor != nil || s.service.Draining.Load() {
+	if s.started.Load() || s.service.Draining.Load() {
 		return errors.New("the server has been started or shut down already: make a new one")
 	}
-	// A wrong key shows here, rather than in every request.
-	if _, err := s.service.Queue.Tables.List(ctx, tables.Query{Kind: queue.KindThread, Hidden: true, Order: tables.ByID, Limit: 1}); err != nil {
+	if err := s.checkTables(ctx); err != nil {
 		return fmt.Errorf("start the server: %w", err)
 	}
-	s.service.Executor = runner.Local(ctx, s.service.Runner, s.limits.Running)
+	if s.service.Jobs == nil {
+		s.service.Executor = runner.Local(ctx, s.service.Runner, s.limits.Running)
+	}
 	if err := s.service.Recover(ctx); err != nil {
 		return errors.Join(fmt.Errorf("start the server: %w", err), s.service.Executor.Drain(ctx))
 	}
 	s.every(queue.Poll, s.service.Sweep)
-	s.every(queue.Poll, s.service.FireCrons)
+	if s.service.Jobs == nil {
+		s.every(queue.Poll, s.service.FireCrons)
+	} else {
+		s.every(30*time.Second, s.service.RecoverCrons)
+	}
+	if s.listener != nil {
+		s.every(queue.Poll, func(ctx context.Context) error { return s.service.Queue.Follow(ctx, s.listener) })
+	}
 	// Another process on the same database may die with runs unfinished.
 	s.every(30*time.Second, s.service.Recover)
 	s.started.Store(true)
 	return nil
+}
+
+// checkTables makes a wrong key show at the start, rather than in every request.
+func (s *Server) checkTables(ctx context.Context) error {
+	_, err := s.service.Queue.Tables.List(ctx, tables.Query{Kind: queue.KindThread, Hidden: true, Order: tables.ByID, Limit: 1})
+	return err
 }
 
 // every does background work until the server stops.

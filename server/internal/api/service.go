@@ -12,6 +12,7 @@ import (
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/server/internal/eventlog"
+	"github.com/deepstep-go/deepstep/server/internal/jobs"
 	"github.com/deepstep-go/deepstep/server/internal/queue"
 	"github.com/deepstep-go/deepstep/server/internal/runner"
 	"github.com/deepstep-go/deepstep/server/internal/web"
@@ -27,7 +28,9 @@ type Service struct {
 	Runner *runner.Runner
 	// Executor is set before the first request is let in.
 	Executor runner.Executor
-	Logger   *slog.Logger
+	// Jobs is nil unless workers execute the runs.
+	Jobs   jobs.Dispatcher
+	Logger *slog.Logger
 	// Store is nil if the server has none.
 	Store *store.Store
 	// Since is when the server was built.

@@ -5,6 +5,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -69,6 +70,15 @@ func (q *Queue) Notify(thread string) {
 		default:
 		}
 	}
+}
+
+// Follow passes on to the watchers what other processes do, until ctx ends or it fails.
+func (q *Queue) Follow(ctx context.Context, listener tables.Listener) error {
+	return listener.Listen(ctx, func(lock string) {
+		if thread, ok := strings.CutPrefix(lock, Lock("")); ok {
+			q.Notify(thread)
+		}
+	})
 }
 
 // Wait returns when changed is signalled, or else after Poll.

@@ -7,15 +7,12 @@ import (
 	"time"
 
 	"github.com/deepstep-go/deepstep/checkpoint"
+	"github.com/deepstep-go/deepstep/server/internal/jobs"
 	"github.com/deepstep-go/deepstep/server/internal/queue"
 )
 
-const (
-	// retryDelay is the pause after a failure of the database.
-	retryDelay = 2 * time.Second
-	// grace is how long a cancelled run may take to stop at shutdown.
-	grace = 5 * time.Second
-)
+// retryDelay is the pause after a failure of the database.
+const retryDelay = 2 * time.Second
 
 // local executes runs in this process, with one goroutine for each busy thread.
 type local struct {
@@ -138,11 +135,6 @@ func (l *local) Drain(ctx context.Context) error {
 		return nil
 	case <-ctx.Done():
 		l.stop()
-	}
-	select {
-	case <-done:
-		return nil
-	case <-time.After(grace):
-		return errors.New("some runs did not stop when cancelled: make their nodes heed their context")
+		return jobs.Await(&l.busy)
 	}
 }
