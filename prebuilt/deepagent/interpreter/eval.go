@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -22,6 +23,10 @@ type origin struct {
 	Now  int64  `json:"now"`
 }
 
+// fenced matches code in a Markdown fence, as small models send it. Its first line stays,
+// blank, so that errors count lines as the model does.
+var fenced = regexp.MustCompile("(?s)^\\s*```\\w*(\\s*\\n.*)```\\s*$")
+
 // evaluate runs a program. After a pause or a crash it runs it again from its start,
 // and the calls that had finished return their saved results.
 func (m *interpreter) evaluate(ctx context.Context, args evalArgs) (string, error) {
@@ -36,7 +41,7 @@ func (m *interpreter) evaluate(ctx context.Context, args evalArgs) (string, erro
 		return "", tool.Fatal(err)
 	}
 	process, err := sandbox.Start(ctx, sandbox.Program{
-		Code: args.Code, Variables: before, Tools: m.names, Seed: start.Seed, Now: start.Now,
+		Code: fenced.ReplaceAllString(args.Code, "$1"), Variables: before, Tools: m.names, Seed: start.Seed, Now: start.Now,
 		MaxMemory: m.MaxMemory, MaxVariables: m.MaxMemory / variablesShare, MaxText: m.MaxResult,
 	}, m.Timeout)
 	if err != nil {
@@ -89,6 +94,9 @@ func (m *interpreter) report(console string, ending *sandbox.Ending, calls *call
 		lines = append(lines, console+text)
 	default:
 		lines = append(lines, "The program printed nothing and has no value.")
+	}
+	if ending.Threw && strings.HasPrefix(text, "SyntaxError: return not in a function") {
+		lines = append(lines, "[Leave out return: the last expression is the result.]")
 	}
 	// A program may never look at a call's result.
 	if failed, first := calls.failures(); failed > 0 {

@@ -84,6 +84,8 @@ func TestOutputValuesAndErrors(t *testing.T) {
 		`undefined`, `tool: The program printed nothing.*`,
 		"console.log('so far')\nnull.x", `error: Error: TypeError: .* \(line 2\)\nOutput:\nso far`,
 		"1\n2 +* 3", `error: Error: SyntaxError: .* \(line 2\)`,
+		"```js\nconst fence = '```'\nfence.length\n```\n", `tool: 3`,
+		`return 1`, `error: .*\n\[Leave out return.*`,
 		`await new Promise(() => {})`, `error: .*nothing can settle`,
 		`await tools.sayIt({})`, `error: .*"text" is required.*`,
 		`await tools.sayIt("hi")`, `error: .*must be one object.*`,
