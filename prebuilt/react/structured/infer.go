@@ -67,6 +67,10 @@ func variantOfType(t reflect.Type, refine func(*jsonschema.Schema)) (v variant, 
 		}
 	})
 	if err != nil {
+		// The library's own heading would name the box, which the caller never wrote.
+		if cause := errors.Unwrap(err); cause != nil && strings.HasPrefix(err.Error(), "ForType(") {
+			err = cause
+		}
 		return v, fmt.Errorf("%v has no usable schema: %w", t, err)
 	}
 	v.schema = inferred

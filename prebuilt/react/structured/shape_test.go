@@ -118,7 +118,7 @@ func TestMistakesFailTheBuild(t *testing.T) {
 	type tree struct{ Kids []tree }
 	type pair struct{ A, B *Score }
 	for want, output := range map[string]react.Middleware{
-		"no usable schema":      structured.For[chan int](once),
+		"usable schema: type":   structured.For[chan int](once),
 		"cycle":                 structured.For[tree](once),
 		"1 to 64 letters":       structured.For[Score](structured.Config{Name: "my score"}),
 		`both named "look"`:     structured.For[Score](structured.Config{Name: "look"}),

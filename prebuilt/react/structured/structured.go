@@ -77,8 +77,8 @@ func (*Error) Retryable() bool { return false }
 // concurrent use.
 type Output[T any] struct{ middleware }
 
-// For returns an Output for any type that JSON can be decoded into. Struct tags mean
-// what they do in tool.New.
+// For returns an Output for a type that JSON can be decoded into. Struct tags mean
+// what they do in tool.New, and the same types are refused.
 func For[T any](config Config) *Output[T] {
 	s, err := shapeOfType(reflect.TypeFor[T](), config)
 	return &Output[T]{newMiddleware(s, config, err)}
