@@ -23,6 +23,7 @@ import (
 // created only when there is something to put in it.
 type database struct {
 	givenPath, keyFile string
+	options            []sqlite.Option
 
 	file *sqlite.DB
 	// saver is file, through the key if there is one.
@@ -76,7 +77,7 @@ func (d *database) create() error {
 			return fmt.Errorf("cannot make the data folder (%w): name a file with --db", err)
 		}
 	}
-	if d.file, err = sqlite.Open(d.path()); err != nil {
+	if d.file, err = sqlite.Open(d.path(), d.options...); err != nil {
 		return err
 	}
 	if d.saver = d.file; key != nil {

@@ -5,6 +5,7 @@ package sqlitefile
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"sync"
 	"time"
@@ -14,6 +15,7 @@ import (
 type File struct {
 	path    string // absolute, with links resolved
 	timeout time.Duration
+	reading string // the URI parameters that say how a reader opens the file
 	writer  writer
 	readers chan struct{} // holds a token for each read under way
 
@@ -38,6 +40,7 @@ func newFile(path string, timeout time.Duration, conn *Conn) *File {
 	return &File{
 		path:    path,
 		timeout: timeout,
+		reading: readWrite,
 		writer:  writer{conn: conn, path: path, timeout: timeout},
 		readers: make(chan struct{}, max(4, runtime.GOMAXPROCS(0))),
 	}
@@ -52,6 +55,9 @@ func (f *File) Write(ctx context.Context, fn func(*Conn) error) error {
 		return err
 	}
 	defer f.calls.Done()
+	if f.reading != readWrite {
+		return fmt.Errorf("database %q was opened read-only: open it without that option to change it", f.path)
+	}
 	return f.explain(f.writer.write(ctx, fn))
 }
 
@@ -97,7 +103,7 @@ func (f *File) reader() (*Conn, error) {
 	f.mu.Unlock()
 	// A small cache keeps the inner pages and recycles the rest, which beats
 	// allocating for every page of a long log that is read once.
-	return connect(f.path, "mode=rw&_query_only=1&_cache_size=-512", f.timeout)
+	return connect(f.path, f.reading+"&_query_only=1&_cache_size=-512", f.timeout)
 }
 
 // enter admits a call, which must end with f.calls.Done.

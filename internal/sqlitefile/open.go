@@ -16,6 +16,8 @@ import (
 type Options struct {
 	// MustExist makes a missing file an error.
 	MustExist bool
+	// ReadOnly opens an existing file, of any format so far, and fails every write.
+	ReadOnly bool
 	// LockTimeout is how long to wait for another process. Zero means 10 s.
 	LockTimeout time.Duration
 }
@@ -32,17 +34,19 @@ func Open(path string, opts Options) (*File, error) {
 		return nil, fmt.Errorf("the lock timeout is %s: it must not be negative", opts.LockTimeout)
 	}
 	timeout := cmp.Or(opts.LockTimeout, 10*time.Second)
-	path, err := locate(path, opts.MustExist)
+	path, err := locate(path, opts.MustExist || opts.ReadOnly)
 	if err != nil {
 		return nil, err
 	}
 	if err := inspect(path, timeout); err != nil {
 		return nil, err
+	} else if opts.ReadOnly {
+		return openReadOnly(path, timeout)
 	}
 
 	var conn *Conn // the writer's: it does its own waiting
 	if _, err := retry(context.Background(), time.Now().Add(timeout), func() (err error) {
-		conn, err = connect(path, "mode=rw&_cache_size=-16384", 0)
+		conn, err = connect(path, readWrite+"&_cache_size=-16384", 0)
 		return err
 	}); err != nil {
 		return nil, explain(err, path, timeout)
@@ -96,10 +100,9 @@ func create(path string) error {
 // inspect refuses a file that is not ours to open, without the traces that a
 // normal connection leaves: side files, and a log folded into the database.
 func inspect(path string, timeout time.Duration) error {
-	// An immutable connection touches nothing, but cannot see the log.
-	modes := []string{"mode=ro&immutable=1"}
+	modes := []string{immutable}
 	if info, err := os.Stat(path + "-wal"); err == nil && info.Size() > 0 {
-		modes = append(modes, "mode=ro")
+		modes = append(modes, readOnly)
 	}
 	for _, mode := range modes {
 		c, err := connect(path, mode, timeout)

@@ -17,6 +17,7 @@ func (s *Service) Routes() []web.Route {
 		s.assistantRoutes(),
 		s.storeRoutes(),
 		s.cronRoutes(),
+		s.inspectorRoutes(),
 	)
 }
 
