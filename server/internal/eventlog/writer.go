@@ -18,7 +18,7 @@ const (
 	softDelay = time.Second
 	// maxUnstored is how many bytes of events a run may be ahead of the tables.
 	maxUnstored = 64 << 10
-	// keptStored is how many bytes stay in memory once stored, for readers just behind.
+	// keptStored is the most bytes that stay in memory once stored, for readers just behind.
 	keptStored = 16 << 10
 )
 
@@ -38,10 +38,14 @@ type Writer struct {
 	base, stored int64
 	// shown is how far readers may go, and owed how far Sync must.
 	shown, owed int64
-	unstored    int
-	timer       *time.Timer
-	due         time.Time
-	err         error
+	// read is how far the foremost reader has got.
+	read     int64
+	unstored int
+	timer    *time.Timer
+	due      time.Time
+	// committing holds the timer back, or a slow disk would gather goroutines that wait.
+	committing bool
+	err        error
 }
 
 // Write returns the writer of an attempt, which must be closed.
@@ -83,7 +87,7 @@ func (w *Writer) Append(e Event) error {
 	if due := time.Now().Add(delay); w.due.IsZero() || due.Before(w.due) {
 		if w.due = due; w.timer == nil {
 			w.timer = time.AfterFunc(delay, func() { _ = w.store(0) }) // the error stays in w.err
-		} else {
+		} else if !w.committing {
 			w.timer.Reset(delay)
 		}
 	}
@@ -128,8 +132,10 @@ func (w *Writer) store(upTo int64) error {
 		w.mu.Unlock()
 		return err
 	}
-	w.unstored, w.due = 0, time.Time{}
+	w.unstored, w.due, w.committing = 0, time.Time{}, true
 	w.timer.Stop()
+	// Other readers have the length of the commit to get as far.
+	read := w.read
 	w.mu.Unlock()
 
 	batch, err := encode(pending)
@@ -143,10 +149,12 @@ func (w *Writer) store(upTo int64) error {
 		w.err = err
 		return err
 	}
-	w.stored = batch.Last
-	w.show()
+	w.stored, w.committing = batch.Last, false
+	if w.show(); !w.due.IsZero() {
+		w.timer.Reset(time.Until(w.due))
+	}
 	keep := int(w.stored - w.base)
-	for size := 0; keep > 0 && size+w.tail[keep-1].size() <= keptStored; keep-- {
+	for size := 0; keep > 0 && w.tail[keep-1].Seq > read && size+w.tail[keep-1].size() <= keptStored; keep-- {
 		size += w.tail[keep-1].size()
 	}
 	if keep > 0 {
@@ -219,5 +227,6 @@ func (w *Writer) after(seq int64) ([]Event, bool) {
 	if w.err != nil || seq < w.base || Attempt(seq) != w.claim.Run.Body.Attempt {
 		return nil, false
 	}
+	w.read = max(w.read, seq)
 	return w.tail[min(seq, w.shown)-w.base : w.shown-w.base], true
 }
