@@ -21,7 +21,14 @@ import (
 func newProxy(target *url.URL) http.Handler {
 	var cut sync.Map
 	proxy := &httputil.ReverseProxy{
-		Rewrite:  func(r *httputil.ProxyRequest) { r.SetURL(target) },
+		Rewrite: func(r *httputil.ProxyRequest) {
+			// net/http closes a request's body as the answer begins. If that were still
+			// being passed on, the answer would break off.
+			if r.SetURL(target); r.Out.Body != nil {
+				body, _ := io.ReadAll(r.Out.Body) // one that is cut short fails against its length
+				r.Out.Body = io.NopCloser(bytes.NewReader(body))
+			}
+		},
 		ErrorLog: log.New(io.Discard, "", 0), // it would report each cut, and each client that leaves
 	}
 	mux := http.NewServeMux()
