@@ -48,6 +48,7 @@ func TestDoctorExitsWithOneOnlyOnAFailure(t *testing.T) {
 	assert.NotContains(t, w.run(1, "doctor", "--model", "ollama:absent"), "\x1b")
 	assert.Regexp(t, `(?m)^FAIL  agent .*nonesuch`, w.run(1, "doctor", "--approve", "nonesuch"))
 	w.refuses(2, "--context", "doctor", "--context", "-1")
+	w.refuses(2, "write a whole number", "doctor", "--context", "24k")
 
 	var report struct {
 		OK     *bool

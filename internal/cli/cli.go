@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/deepstep-go/deepstep/internal/cli/safe"
 	"github.com/deepstep-go/deepstep/internal/cli/setup"
@@ -67,10 +68,19 @@ Exit codes: 0 finished, 1 failed or stopped, 2 wrong usage, 3 paused for approva
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetFlagErrorFunc(explainFlag)
 	db := &database{}
 	db.addFlags(root.PersistentFlags())
 	root.AddCommand(newRun(db), newChat(db), newResume(db), newServe(db), newInspect(db), newThreads(db), newDescribe(db), newDoctor(db), newPull())
 	return root
+}
+
+// explainFlag replaces strconv's words for a number such as 24k.
+func explainFlag(_ *cobra.Command, err error) error {
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok && bad.GetFlag().Value.Type() == "int" {
+		return fmt.Errorf("--%s is %q: write a whole number, with no unit or separator", bad.GetFlag().Name, bad.GetValue())
+	}
+	return err
 }
 
 // action marks the errors of a command's body, to tell them from cobra's own, which
