@@ -15,6 +15,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/prebuilt/react/budget"
 	"github.com/deepstep-go/deepstep/prebuilt/react/repair"
 	"github.com/deepstep-go/deepstep/tool"
 )
@@ -111,6 +112,7 @@ var errorTypes = []struct {
 	{"timeout", is(context.DeadlineExceeded)},
 	{"timeout", as[*graph.TimeoutError]},
 	{"recursion_limit", as[*graph.RecursionError]},
+	{"budget", as[*budget.ExceededError]},
 	{"overflow", as[*model.OverflowError]},
 	{"prompt_cut", as[*model.CutError]},
 	{"rate_limit", as[*model.RateLimitError]},
