@@ -22,7 +22,7 @@ func (s *Service) streamRun(r *web.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.stream(r, run, runstream.Cursor{}, cancel)
+	return s.stream(r, &run, runstream.Cursor{}, cancel)
 }
 
 func (s *Service) joinStream(r *web.Request) (any, error) {
@@ -48,7 +48,7 @@ func (s *Service) joinStream(r *web.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.stream(r, run, after, cancel)
+	return s.stream(r, &run, after, cancel)
 }
 
 // cursorAt returns the place just after a checkpoint of the run, or else its start.
@@ -78,21 +78,11 @@ func send(out *web.Stream, id, event string, data any) error {
 	return cmp.Or(err, out.Send(id, event, encoded))
 }
 
-func (s *Service) stream(r *web.Request, run queue.Run, after runstream.Cursor, cancel bool) (any, error) {
-	location := url.URL{Path: "/stream"}
-	if modes := r.Params("stream_mode"); len(modes) > 0 {
-		run.Body.Modes, location.RawQuery = modes, url.Values{"stream_mode": modes}.Encode()
-	}
-	r.Writer.Header().Set("Location", pathOf(run)+location.String())
-	out := r.Stream()
-	renderer := newRenderer(run, after, out)
-	namespaces := r.URL.Query()["namespace"]
-	var err error
-	if after == (runstream.Cursor{}) {
-		err = cmp.Or(send(out, runstream.Cursor{Part: 1}.String(), "metadata", runstream.Metadata(run.Parent, run.ID, false)), out.Idle())
-	}
-	if err == nil {
-		err = relay(out, s.Log.Run(r.Context(), run, eventlog.Options{After: after.Seq, States: runstream.NeedsStates(renderer.Modes)}), func(e eventlog.Event) error {
+// stream is on the stack for as long as the client stays, so it copies nothing large.
+func (s *Service) stream(r *web.Request, run *queue.Run, after runstream.Cursor, cancel bool) (any, error) {
+	out, events, renderer, err := s.openStream(r, run, after)
+	if namespaces := r.URL.Query()["namespace"]; err == nil {
+		err = relay(out, events, func(e eventlog.Event) error {
 			if !wanted(namespaces, e) {
 				return nil
 			}
@@ -100,9 +90,24 @@ func (s *Service) stream(r *web.Request, run queue.Run, after runstream.Cursor, 
 		})
 	}
 	if err = report(out, err, streamError); err != nil && cancel {
-		s.abandon(r, run)
+		s.abandon(r, *run)
 	}
 	return web.Sent, err
+}
+
+func (s *Service) openStream(r *web.Request, run *queue.Run, after runstream.Cursor) (*web.Stream, iter.Seq2[eventlog.Event, error], *runstream.Renderer, error) {
+	location := url.URL{Path: "/stream"}
+	if modes := r.Params("stream_mode"); len(modes) > 0 {
+		run.Body.Modes, location.RawQuery = modes, url.Values{"stream_mode": modes}.Encode()
+	}
+	r.Writer.Header().Set("Location", pathOf(*run)+location.String())
+	out := r.Stream()
+	renderer := newRenderer(*run, after, out)
+	var err error
+	if after == (runstream.Cursor{}) {
+		err = cmp.Or(send(out, runstream.Cursor{Part: 1}.String(), "metadata", runstream.Metadata(run.Parent, run.ID, false)), out.Idle())
+	}
+	return out, s.Log.Run(r.Context(), *run, eventlog.Options{After: after.Seq, States: runstream.NeedsStates(renderer.Modes)}), renderer, err
 }
 
 // wanted reports whether e is in one of the namespaces, and in no sub-agent of that.

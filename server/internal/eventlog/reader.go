@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -45,24 +46,34 @@ type Options struct {
 // failure is the last thing yielded.
 func (l *Log) Run(ctx context.Context, run queue.Run, o Options) iter.Seq2[Event, error] {
 	o.Owner = run.Owner
-	return l.follow(ctx, run.Parent, o, func(r *reader, changed <-chan struct{}) (err error) {
-		for run.Body.First == 0 {
-			if run, err = l.Queue.Run(ctx, "", "", run.ID); err != nil {
-				return err
-			} else if run.Body.First != 0 {
-				break
-			} else if queue.Ended(run) {
-				data, err := json.Marshal(queue.Outcome{Status: run.Status})
-				r.yield(Event{Kind: RunEnd, Run: run.ID, Time: run.Updated.UnixMilli(), Data: data}, nil)
-				return err
-			}
-			if err := r.wait(ctx, changed); err != nil {
-				return err
-			}
+	id, first := run.ID, run.Body.First
+	return l.follow(ctx, run.Parent, o, func(r *reader, changed <-chan struct{}) error {
+		if err := r.seek(ctx, id, first, changed); err != nil {
+			return err
 		}
-		r.at, r.run = max(r.at, Before(run.Body.First)), run.ID
 		return r.read(ctx, changed)
 	})
+}
+
+// seek moves to a run's first attempt, and waits for that if first is zero.
+func (r *reader) seek(ctx context.Context, id string, first int64, changed <-chan struct{}) error {
+	for first == 0 {
+		run, err := r.log.Queue.Run(ctx, "", "", id)
+		if first = run.Body.First; err != nil {
+			return err
+		} else if first != 0 {
+			break
+		} else if queue.Ended(run) {
+			data, err := json.Marshal(queue.Outcome{Status: run.Status})
+			r.yield(Event{Kind: RunEnd, Run: id, Time: run.Updated.UnixMilli(), Data: data}, nil)
+			return cmp.Or(err, errLeft)
+		}
+		if err := r.wait(ctx, changed); err != nil {
+			return err
+		}
+	}
+	r.at, r.run = max(r.at, Before(first)), id
+	return nil
 }
 
 // Thread yields the events of all of a thread's runs, until ctx ends or the thread is
@@ -92,15 +103,19 @@ func (l *Log) follow(ctx context.Context, thread string, o Options, read func(*r
 	return func(yield func(Event, error) bool) {
 		changed, stop := l.Queue.Watch(thread)
 		defer stop()
-		row, err := l.Queue.Thread(ctx, o.Owner, thread)
+		r, err := l.newReader(ctx, thread, o, yield)
 		if err == nil {
-			at := Before(Attempt(o.After))
-			err = read(&reader{log: l, thread: thread, born: row.Created, at: at, after: o.After, yield: yield, replay: replay{log: l, states: o.States}}, changed)
+			err = read(r, changed)
 		}
 		if err != nil && !errors.Is(err, errLeft) {
 			yield(Event{}, err)
 		}
 	}
+}
+
+func (l *Log) newReader(ctx context.Context, thread string, o Options, yield func(Event, error) bool) (*reader, error) {
+	row, err := l.Queue.Thread(ctx, o.Owner, thread)
+	return &reader{log: l, thread: thread, born: row.Created, at: Before(Attempt(o.After)), after: o.After, yield: yield, replay: replay{log: l, states: o.States}}, err
 }
 
 type reader struct {

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"runtime/debug"
 	"time"
@@ -74,12 +75,10 @@ func (r *Runner) Execute(ctx context.Context, thread, run string) error {
 	}
 	a := &attempt{Runner: r, saver: &heldSaver{Saver: r.Saver, lease: lease, run: run, undo: undoLog{}}}
 	defer a.saver.release(ctx) //nolint:errcheck // it has been released already, unless another error is being returned
-	if a.Claim, err = r.Queue.Claim(ctx, thread, run); err != nil {
+	if err := a.claim(ctx, thread, run); err != nil {
 		return err
 	}
-	a.events = r.Log.Write(ctx, a.Claim)
 	defer a.events.Close()
-	a.saver.thread, a.saver.events, a.recorder = thread, a.events, newRecorder(a.events)
 	return a.execute(ctx)
 }
 
@@ -108,6 +107,16 @@ type attempt struct {
 
 func (a *attempt) again() bool { return a.Run.Body.First != a.Run.Body.Attempt }
 
+func (a *attempt) claim(ctx context.Context, thread, run string) (err error) {
+	if a.Claim, err = a.Queue.Claim(ctx, thread, run); err == nil {
+		a.events = a.Log.Write(ctx, a.Claim)
+		a.saver.thread, a.saver.events, a.recorder = thread, a.events, newRecorder(a.events)
+	}
+	return err
+}
+
+// execute and work are on the stack for as long as the run lasts, so whatever needs a
+// large frame is in a function that returns.
 func (a *attempt) execute(ctx context.Context) error {
 	// Bookkeeping goes on when the work is cancelled.
 	lasting := context.WithoutCancel(ctx)
@@ -123,6 +132,12 @@ func (a *attempt) execute(ctx context.Context) error {
 	default:
 		failure = a.work(ctx)
 	}
+	return a.settle(ctx, failure)
+}
+
+// settle ends the run, or leaves it for a later attempt.
+func (a *attempt) settle(ctx context.Context, failure error) error {
+	lasting := context.WithoutCancel(ctx)
 	if _, lost := errors.AsType[*checkpoint.LeaseLostError](failure); lost {
 		return failure
 	}
@@ -171,33 +186,9 @@ func (a *attempt) work(ctx context.Context) (err error) {
 			err = &graph.PanicError{Value: value, Stack: debug.Stack()}
 		}
 	}()
-	var req Request
-	if err := json.Unmarshal(a.Request, &req); err != nil {
+	events, err := a.stream(ctx)
+	if events == nil {
 		return err
-	}
-	c, err := a.prepare(a.Run, req)
-	if err != nil {
-		return err
-	}
-	g, err := c.graph.SavingTo(a.saver)
-	if err != nil {
-		return err
-	}
-	continues := a.applied
-	if a.applied {
-		var held bool
-		if continues, held, err = a.catchUp(ctx, g, req); err != nil || held {
-			return err
-		}
-	}
-	options := append(c.always, allModes, graph.Subgraphs()) //nolint:gocritic // c is not used again
-	if !continues {
-		options = append(options, c.once...)
-	}
-	ctx = a.recorder.observing(ctx, a.Run.Parent)
-	events := g.StreamResume(ctx, a.Run.Parent, options...)
-	if !continues && !c.resumes {
-		events = g.Stream(ctx, c.input, append(options, graph.Thread(a.Run.Parent))...)
 	}
 	for event, err := range events {
 		if err == nil {
@@ -208,6 +199,38 @@ func (a *attempt) work(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+// stream returns the call of the graph, or nil if none is left to make.
+func (a *attempt) stream(ctx context.Context) (iter.Seq2[stream.Event, error], error) {
+	var req Request
+	if err := json.Unmarshal(a.Request, &req); err != nil {
+		return nil, err
+	}
+	c, err := a.prepare(a.Run, req)
+	if err != nil {
+		return nil, err
+	}
+	g, err := c.graph.SavingTo(a.saver)
+	if err != nil {
+		return nil, err
+	}
+	continues := a.applied
+	if a.applied {
+		var held bool
+		if continues, held, err = a.catchUp(ctx, g, req); err != nil || held {
+			return nil, err
+		}
+	}
+	options := append(c.always, allModes, graph.Subgraphs()) //nolint:gocritic // c is not used again
+	if !continues {
+		options = append(options, c.once...)
+	}
+	ctx = a.recorder.observing(ctx, a.Run.Parent)
+	if continues || c.resumes {
+		return g.StreamResume(ctx, a.Run.Parent, options...), nil
+	}
+	return g.Stream(ctx, c.input, append(options, graph.Thread(a.Run.Parent))...), nil
 }
 
 // changed returns status if the run has changed its thread, and otherwise nothing.
