@@ -77,6 +77,22 @@ func TestASubAgentCannotHaveItsOwn(t *testing.T) {
 	assert.Zero(t, helper.Calls())
 }
 
+func TestAGraphsBudgetCoversTheAgentsThatAreItsNodes(t *testing.T) {
+	limits := budget.Limits{ModelCalls: 1}
+	run := func(config graph.Config, own ...react.Middleware) error {
+		agent, err := react.New(worker(working(1), new(agenttest.Log), own...))
+		require.NoError(t, err)
+		g := graph.New[react.State](react.Messages)
+		g.AddSubgraph("agent", agent)
+		g.AddEdge(graph.Start, "agent")
+		app, err := g.Compile(agenttest.Checked(config))
+		require.NoError(t, err)
+		return start(t.Context(), app)
+	}
+	requireExceeded(t, run(graph.Config{Context: limits.Context}), budget.ModelCalls)
+	require.ErrorContains(t, run(graph.Config{}, limits), "graph.Config.Context")
+}
+
 func TestARunThatAToolStartsOnAnotherThreadCountsToo(t *testing.T) {
 	for name, own := range map[string][]react.Middleware{"with no budget": nil, "with a budget": {budget.Limits{ModelCalls: 9}}} {
 		t.Run(name, func(t *testing.T) {

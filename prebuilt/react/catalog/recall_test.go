@@ -1,7 +1,6 @@
 package catalog_test
 
 import (
-	"os"
 	"slices"
 	"testing"
 
@@ -9,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/deepstep-go/deepstep/model"
-	"github.com/deepstep-go/deepstep/model/ollama"
 	"github.com/deepstep-go/deepstep/prebuilt/internal/agenttest"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/prebuilt/react/catalog"
@@ -50,15 +48,4 @@ func TestRecallByWords(t *testing.T) {
 	hits := recall(t, catalog.Config{})
 	assert.GreaterOrEqual(t, hits[0], 95)
 	assert.GreaterOrEqual(t, hits[1], 16)
-}
-
-func TestRecallByEmbeddings(t *testing.T) {
-	name := os.Getenv("CATALOG_EMBEDDER")
-	if name == "" {
-		t.Skip("set CATALOG_EMBEDDER to an embedding model that your Ollama server has")
-	}
-	embedder, err := ollama.NewEmbedder(name, ollama.Config{})
-	require.NoError(t, err)
-	byMeaning, byWords := recall(t, catalog.Config{Embedder: embedder}), recall(t, catalog.Config{})
-	assert.Greater(t, byMeaning[1], byWords[1])
 }

@@ -22,7 +22,7 @@ const (
 )
 
 type searchArgs struct {
-	Query string `json:"query,omitempty" jsonschema:"What the tool should do, or its exact name. Leave out to browse."`
+	Query string `json:"query,omitempty" jsonschema:"A few keywords for what the tool does, or its exact name. Leave out to browse."`
 	Group string `json:"group,omitempty" jsonschema:"Look in this group only."`
 	Page  int    `json:"page,omitempty" jsonschema:"The page of a long list, from 1."`
 }

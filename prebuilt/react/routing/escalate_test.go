@@ -2,6 +2,7 @@ package routing_test
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/model/modeltest"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/summarize"
 	"github.com/deepstep-go/deepstep/prebuilt/internal/agenttest"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/prebuilt/react/budget"
@@ -156,6 +159,35 @@ func TestSubAgentsAskAndSummariesStayLocal(t *testing.T) {
 	require.Zero(t, remote.Calls())
 	assert.Equal(t, []string{"tool: remote"}, agenttest.Results(agenttest.Resume(t, agent, approve).State.Messages))
 	assert.Equal(t, "expert", agenttest.LastRequest(remote).Headers["X-Deepstep-Subagent"])
+}
+
+func TestARequestThatNeedsASummaryIsAskedAboutOnce(t *testing.T) {
+	for name, remoteSummary := range map[string]bool{"a local summary": false, "a remote summary": true} {
+		t.Run(name, func(t *testing.T) {
+			remote, reopen := saying("remote"), agenttest.Disk(t)
+			config := deepagent.Config{Model: escalating(t, remote), Window: smallWindow, Sealed: true}
+			if remoteSummary {
+				summarizing, err := summarize.Middleware(backend.State(), summarize.Config{Model: routing.AskFirst(remote), Window: smallWindow})
+				require.NoError(t, err)
+				config.Middleware = []react.Middleware{summarizing}
+			}
+			restart := func() *react.Agent {
+				config.Graph.Checkpointer = reopen()
+				return deep(t, config)
+			}
+			result, err := restart().Invoke(t.Context(), longThread(), onThread)
+			require.NoError(t, err)
+			asked := 0
+			for ; len(result.Interrupts) > 0; asked++ {
+				require.Equal(t, asked, remote.Calls())
+				shown := outgoing(t, result.Interrupts)
+				result = agenttest.Resume(t, restart(), approve)
+				assert.Equal(t, agenttest.Transcript(shown.Messages), agenttest.Transcript(slices.Collect(agenttest.LastRequest(remote).Conversation())))
+			}
+			assert.Equal(t, "remote", result.State.Answer())
+			assert.Equal(t, remoteSummary, asked > 1)
+		})
+	}
 }
 
 func TestAReplayAsksNobodyAndNoticesALostApproval(t *testing.T) {

@@ -94,11 +94,16 @@ func TestPressureOverridesChoose(t *testing.T) {
 	assert.Equal(t, "large", chat(t, r, long))
 }
 
-func TestALongThreadIsCompactedToTheRoomThatIsLeftAndReplays(t *testing.T) {
+// longThread fills about two small windows.
+func longThread() graph.Command {
 	var history []model.Message
 	for i := range 12 {
 		history = append(history, model.User(fmt.Sprint("question ", i)), model.Assistant(strings.Repeat("word ", 500)))
 	}
+	return agenttest.Add(append(history, model.User("and now?"))...)
+}
+
+func TestALongThreadIsCompactedToTheRoomThatIsLeftAndReplays(t *testing.T) {
 	for verdict, c := range map[string]struct {
 		pressure routing.Pressure
 		large    *modeltest.Model
@@ -113,7 +118,7 @@ func TestALongThreadIsCompactedToTheRoomThatIsLeftAndReplays(t *testing.T) {
 			r := newRouter(t, routing.Config{Large: c.large, Small: small, Cooldown: time.Hour})
 			require.NoError(t, r.SetPressure(c.pressure))
 			agent := deep(t, deepagent.Config{Model: r, Sealed: true, Graph: graph.Config{Checkpointer: saver}})
-			result, err := agent.Invoke(trajectory.Record(t.Context(), withContent), agenttest.Add(append(history, model.User("and now?"))...), onThread)
+			result, err := agent.Invoke(trajectory.Record(t.Context(), withContent), longThread(), onThread)
 			require.NoError(t, err)
 			assert.Equal(t, c.answer, result.State.Answer())
 			answered := map[string]*modeltest.Model{"small": small, "large": c.large}[c.answer]
