@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/deepstep-go/deepstep/internal/servertest"
 )
 
 var binaries string
@@ -72,4 +74,20 @@ func TestAuditReportsWhatTheToolsFound(t *testing.T) {
 
 func TestSealed(t *testing.T) {
 	assert.Regexp(t, `orders\." was admitted: A scripted hello.\n.*any order\." was refused: .*not registered`, run(t, "sealed"))
+}
+
+func TestServe(t *testing.T) {
+	cmd := command(t, "serve", "-addr", "127.0.0.1:0", "-db", filepath.Join(t.TempDir(), "count.db"))
+	out, err := cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	var url string
+	_, err = fmt.Fscanf(out, "Serving at %s\n", &url)
+	require.NoError(t, err)
+
+	c := servertest.Connect(t, url)
+	assert.Equal(t, "Counts words.\n", c.Do("GET /about", nil).Body)
+	assert.JSONEq(t, `{"text": "one two", "words": 2}`, c.Do("POST /runs/wait", `{"assistant_id": "count", "input": {"text": "one two"}}`).Body)
+	require.NoError(t, cmd.Process.Signal(os.Interrupt))
+	require.NoError(t, cmd.Wait())
 }
