@@ -157,9 +157,9 @@ func TestFailureToStart(t *testing.T) {
 	broken.Env["KEY"], mute.StartTimeout = "sk-secret", 100*time.Millisecond
 	for want, config := range map[string]mcp.Server{
 		"bad key [hidden]\nIt exited with status 3": broken,
-		"no answer in 100ms as it started":           mute,
-		"logs belong on standard error":              child("chatty"),
-		"put any arguments in args":                  {Name: "s", Command: "no-such-program --stdio"},
+		"no answer in 100ms as it started":          mute,
+		"logs belong on standard error":             child("chatty"),
+		"put any arguments in args":                 {Name: "s", Command: "no-such-program --stdio"},
 	} {
 		healthy, farewell := child("server"), filepath.Join(t.TempDir(), "farewell")
 		healthy.Name, healthy.Env["FAREWELL"] = "healthy", farewell
