@@ -3,12 +3,20 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
 
+const folder = mkdtempSync(`${tmpdir()}/inspector-`);
+process.on("exit", () => rmSync(folder, { recursive: true }));
+
+/** Returns a path that lasts as long as the process. */
+export const scratch = (name) => `${folder}/${name}`;
+
 /** Runs a program until stop, and returns the address that it prints first. */
 export async function start(program, args, env = {}) {
-  const child = spawn(`${process.env.PROGRAMS}/${program}`, args, { env: { ...process.env, DEEPSTEP_API_KEY: "", DEEPSTEP_KEY: "", ...env }, stdio: ["pipe", "pipe", "inherit"] });
+  const child = spawn(`${process.env.PROGRAMS}/${program}`, args, { env: { ...process.env, DEEPSTEP_API_KEY: "", ...env }, stdio: ["pipe", "pipe", "inherit"] });
   const exited = once(child, "exit");
   const [line] = await Promise.race([once(createInterface(child.stdout), "line"), exited.then(([code]) => assert.fail(`${program} ended with ${code}`))]);
   const stop = async () => {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -126,7 +125,7 @@ var scripts = map[string][]model.Message{
 		model.Assistant("The notes are ready, with a remedy for the breaking change.", modeltest.Call("publish", object{"version": "2.4", "file": "/NOTES.md"})),
 	},
 	"List": {
-		model.Assistant("", write("/changes.txt", slices.Repeat([]string{"A change."}, 3)...)),
+		model.Assistant("", write("/changes.txt", "Resume uploads", "Index titles", "Remove --legacy")),
 		model.Assistant("Three changes: resumable uploads, faster search, and --legacy is removed. Only the last one breaks."),
 	},
 }

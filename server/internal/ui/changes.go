@@ -3,7 +3,6 @@ package ui
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -36,16 +35,20 @@ type changes struct {
 	More    int      `json:"more"`
 }
 
-// describe words up to limit of p's deltas. The position passed as parent saves a read if
-// it is the right one.
-func (r *reading) describe(ctx context.Context, p, parent *journal.Position, limit int, word func(kind, before, after string) string) (_ changes, err error) {
+// parentOf returns p's parent, or nil for none. A guess saves a read if it is right.
+func (r *reading) parentOf(p, guess *journal.Position) (*journal.Position, error) {
+	if p.Parent == 0 {
+		return nil, nil
+	} else if guess != nil && guess.Seq == p.Parent {
+		return guess, nil
+	}
+	return r.reader.At(r.Context(), p.Namespace, p.Parent)
+}
+
+// describe words up to limit of the deltas between p and its parent.
+func (r *reading) describe(p, parent *journal.Position, limit int, word func(kind, before, after string) string) (changes, error) {
 	before := new(journal.State)
-	if p.Parent != 0 {
-		if parent == nil || parent.Seq != p.Parent {
-			if parent, err = r.reader.At(ctx, p.Namespace, p.Parent); err != nil {
-				return changes{}, err
-			}
-		}
+	if parent != nil {
 		before = parent.State
 	}
 	deltas := slices.DeleteFunc(deltasOf(p, before), func(d delta) bool { return !r.graphs.shows(d.channel) })
@@ -150,11 +153,15 @@ func entriesOf(data []byte) (entries map[string][]byte, ok bool) {
 const maxChanges = 100
 
 func showChanges(r *reading) (any, error) {
-	p, err := r.position(r.Context())
+	p, err := r.position()
 	if err != nil || p == nil {
 		return changes{Changes: []change{}}, err
 	}
-	return r.describe(r.Context(), p, nil, maxChanges, func(_, before, after string) string {
+	parent, err := r.parentOf(p, nil)
+	if err != nil {
+		return nil, err
+	}
+	return r.describe(p, parent, maxChanges, func(_, before, after string) string {
 		_, hunks, _ := strings.Cut(udiff.Unified("a", "b", wholeLines(before), wholeLines(after)), "+++ b\n")
 		return cut(hunks, maxValue)
 	})

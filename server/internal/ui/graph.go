@@ -83,7 +83,7 @@ type drawing struct {
 }
 
 func showGraph(r *reading) (any, error) {
-	p, err := r.position(r.Context())
+	p, err := r.position()
 	if err != nil {
 		return nil, err
 	}

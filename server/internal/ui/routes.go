@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"strconv"
@@ -108,15 +107,15 @@ func (in Inspector) read(handle func(*reading) (any, error)) func(*web.Request) 
 }
 
 // position returns the checkpoint that the request names, or else the newest, or nil.
-func (r *reading) position(ctx context.Context) (*journal.Position, error) {
+func (r *reading) position() (*journal.Position, error) {
 	if r.ref.Checkpoint == "" {
-		return r.reader.Head(ctx, r.ref.Namespace)
+		return r.reader.Head(r.Context(), r.ref.Namespace)
 	}
 	seq, err := r.reader.ParseID(r.ref.Checkpoint)
 	if err != nil {
 		return nil, err
 	}
-	return r.reader.At(ctx, r.ref.Namespace, seq)
+	return r.reader.At(r.Context(), r.ref.Namespace, seq)
 }
 
 // number returns a parameter from 1 to most, or zero if it is absent.

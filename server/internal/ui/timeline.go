@@ -18,15 +18,14 @@ const (
 
 type step struct {
 	ID     int64         `json:"id"`
-	Parent int64         `json:"parent"`
 	Step   int           `json:"step"`
 	Source stream.Source `json:"source"`
 	Saved  time.Time     `json:"saved_at"`
 	Ran    []string      `json:"ran"`
 	// Took is the milliseconds since the parent, or zero if that is not the step before.
 	Took float64 `json:"took"`
-	// Forked is true if the parent is not the checkpoint listed next.
-	Forked bool `json:"forked"`
+	// ForkedFrom is the parent's step, if that is not the checkpoint listed next.
+	ForkedFrom *int `json:"forked_from,omitempty"`
 	changes
 }
 
@@ -53,15 +52,22 @@ func showTimeline(r *reading) (any, error) {
 	steps := make([]step, min(len(positions), pageSteps))
 	for i := range steps {
 		p := positions[i]
-		steps[i] = step{ID: p.Seq, Parent: p.Parent, Step: p.Step, Source: p.Origin(), Saved: time.Unix(0, p.Time).UTC(), Ran: wire.List(p.Ran)}
+		steps[i] = step{ID: p.Seq, Step: p.Step, Source: p.Origin(), Saved: time.Unix(0, p.Time).UTC(), Ran: wire.List(p.Ran)}
 		var older *journal.Position
 		if i+1 < len(positions) {
 			older = positions[i+1]
-			if steps[i].Forked = older.Seq != p.Parent; !steps[i].Forked && p.Origin() == stream.SourceLoop && older.Step == p.Step-1 {
-				steps[i].Took = time.Duration(p.Time-older.Time).Seconds() * 1000
-			}
 		}
-		if steps[i].changes, err = r.describe(r.Context(), p, older, briefChanges, brief); err != nil {
+		parent, err := r.parentOf(p, older)
+		switch {
+		case err != nil:
+			return nil, err
+		case parent == nil:
+		case parent != older:
+			steps[i].ForkedFrom = &parent.Step
+		case p.Origin() == stream.SourceLoop && parent.Step == p.Step-1:
+			steps[i].Took = time.Duration(p.Time-parent.Time).Seconds() * 1000
+		}
+		if steps[i].changes, err = r.describe(p, parent, briefChanges, brief); err != nil {
 			return nil, err
 		}
 	}

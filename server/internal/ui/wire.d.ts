@@ -68,13 +68,12 @@ interface Changes {
 
 interface Step extends Changes {
   id: number;
-  parent: number;
   step: number;
   source: string;
   saved_at: string;
   ran: string[];
   took: number;
-  forked: boolean;
+  forked_from?: number;
 }
 
 interface Edge {

@@ -113,7 +113,7 @@ function toolCall(scope, call, index, result) {
   const children = scope.state.conversation?.children[call.id] ?? (!result && scope.mood === "busy" ? startedBy(scope.ns, call.id) : []);
   const args = Object(call.args);
   const agent = children.length > 0 && typeof args.subagent_type === "string" && args.subagent_type;
-  const gist = agent ? args.description : typeof call.args === "string" ? call.args : Object.values(args).map(brief).join("  ");
+  const gist = agent ? args.description : typeof call.args === "string" ? call.args : gistOf(args);
   const heading = [
     h("code", {}, visible(call.name)),
     agent && h("span.tag.agent", {}, agent),
@@ -129,8 +129,14 @@ function toolCall(scope, call, index, result) {
   ]);
 }
 
-/** @param {unknown} value */
-const brief = (value) => (typeof value === "string" ? value : Array.isArray(value) ? `[${value.length}]` : JSON.stringify(value));
+/** Puts arguments on one line, with a path or else the shortest first. @param {object} args */
+function gistOf(args) {
+  const texts = Object.entries(args).map(([name, value]) => {
+    if (typeof value === "string") return value.slice(0, 200);
+    return Array.isArray(value) ? `${name}: ${value.length === 1 ? "1 item" : `${value.length} items`}` : `${name}: ${JSON.stringify(value)}`;
+  });
+  return texts.sort((a, b) => Number(b[0] === "/") - Number(a[0] === "/") || a.length - b.length).join(" · ");
+}
 
 /** @param {Scope} scope @param {Message} [result] */
 function outcome({ mood }, result) {
@@ -147,5 +153,5 @@ function subAgent(parent, ns, finished) {
   return h("section.subagent", { key: ns, "aria-label": `Sub-agent ${state?.graph ?? ""}` },
     failure(error),
     state && conversation({ ns, state, version, mood: finished ? "past" : parent.mood, editable: false }),
-    state && note(h("a", { href: href({ ns, checkpoint: "" }) }, "Open its graph and timeline")));
+    state?.checkpoint && note(h("a", { href: href({ ns, checkpoint: "" }) }, "Open its graph and timeline")));
 }

@@ -49,6 +49,8 @@ export function query(name, path, version, body) {
     )
     .then((answer) => {
       Object.assign(slot, answer, { path, version, busy: false });
+      // The next drawing after that tries again.
+      if (answer.error) setTimeout(() => (slot.version = NaN), 1500);
       redraw();
     });
   return slot;

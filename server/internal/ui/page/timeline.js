@@ -55,7 +55,7 @@ function row(step, state, tabbable, newest) {
       h("span.summary", {},
         h("span.line", {},
           h("b", {}, name),
-          step.forked && h("span.tag", {}, icon("fork"), `from checkpoint ${step.parent}`),
+          step.forked_from !== undefined && h("span.tag", {}, icon("fork"), `from step ${count(step.forked_from)}`),
           h("time", { datetime: step.saved_at, title: `Checkpoint ${checkpoint}, saved ${step.saved_at}` }, step.took > 0 && duration(step.took))),
         !state && step.changes.map((change) => h("span.change", {}, subject(change), h("span.gist", {}, change.text))),
         !state && step.more > 0 && h("span.change", {}, h("span.gist", {}, `and ${count(step.more)} more`)))),
@@ -78,7 +78,8 @@ function details(step, state) {
   return h("div.details", {},
     note(`Checkpoint ${checkpoint} · ${new Date(step.saved_at).toLocaleString()}`),
     failure(error),
-    data?.changes.map((change) => h("figure.diff", {}, h("figcaption", {}, subject(change)), h("pre", {}, diff(change.text)))),
+    data && [...Map.groupBy(data.changes, ({ channel, key, kind }) => JSON.stringify([channel, key, kind])).values()].map((changes) =>
+      h("figure.diff", {}, h("figcaption", {}, subject(changes[0])), changes.map(({ text }) => h("pre", {}, diff(text))))),
     data?.changes.length === 0 && note("No value changed."),
     data && data.more > 0 && note(`And ${count(data.more)} more.`),
     state.checkpoint === checkpoint && subgraphLinks(state));
@@ -87,8 +88,9 @@ function details(step, state) {
 /** @param {string} hunks */
 function diff(hunks) {
   /** @type {Record<string, string>} */
-  const classes = { "+": "added", "-": "removed", "@": "hunk" };
-  return hunks.replace(/^@@ -[01]\b[^+]*\+[01]\b.*\n/, "").trimEnd().split("\n").map((line) => h("span", { class: classes[line[0]] }, line));
+  const classes = { "+": "added", "-": "removed" };
+  return hunks.replace(/^@@ -[01]\b[^+]*\+[01]\b.*\n/, "").trimEnd().split("\n").map((line) =>
+    line[0] === "@" ? h("span.hunk", {}, line) : h("span", { class: classes[line[0]], "data-sign": line[0] }, line.slice(1) || " "));
 }
 
 /** Links to the subgraphs that the step after a checkpoint ran. @param {Snapshot} state */
