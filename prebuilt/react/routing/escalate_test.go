@@ -98,12 +98,25 @@ func TestAnApprovalDoesNotCoverARequestThatHasChanged(t *testing.T) {
 	agent := agenttest.New(t, react.Config{Model: escalating(t, remote)})
 	agenttest.Run(t, agent)
 	agenttest.Update(t, agent, react.Say("my password is 123"))
-	_, _ = agent.Resume(t.Context(), agenttest.Thread, approve) // refused or unused: either way nothing is sent
+	shown := outgoing(t, agenttest.Resume(t, agent, approve).Interrupts)
 	require.Zero(t, remote.Calls())
-
-	shown := outgoing(t, agenttest.Resume(t, agent).Interrupts)
 	assert.Equal(t, []string{"human: go", "human: my password is 123"}, agenttest.Transcript(shown.Messages))
 	assert.Equal(t, "remote", agenttest.Resume(t, agent, approve).State.Answer())
+}
+
+func TestNothingLeavesIfTheLocalModelHasRecoveredMeanwhile(t *testing.T) {
+	remote := saying("remote")
+	config := react.Config{
+		Model: failing("large", model.ErrBusy), Middleware: []react.Middleware{middleware.ModelFallback(routing.AskFirst(remote))},
+		Graph: graph.Config{Checkpointer: checkpoint.NewMemory()},
+	}
+	outgoing(t, agenttest.Run(t, agenttest.New(t, config)).Interrupts)
+	config.Model = saying("large")
+	agent := agenttest.New(t, config)
+	_, err := agent.Resume(t.Context(), agenttest.Thread, approve)
+	require.ErrorAs(t, err, new(*graph.AnswerError))
+	assert.Equal(t, "large", agenttest.Resume(t, agent).State.Answer())
+	assert.Zero(t, remote.Calls())
 }
 
 func TestEachRetryIsApprovedAndNoneIsSentTwice(t *testing.T) {
