@@ -114,3 +114,10 @@ func TestServeRefuses(t *testing.T) {
 	w.refuses(2, `--origin has "*"`, "serve", "--origin", "*")
 	w.refuses(2, "--drain must be positive", "serve", "--drain", "0s")
 }
+
+func TestWorkerFlagsThatMakeNoSense(t *testing.T) {
+	w := newWorld(t, nil)
+	w.refuses(2, "give the server's --temporal", "worker")
+	w.refuses(2, "--slots must be at least 1", "worker", "--temporal", w.server.Listener.Addr().String(), "--slots", "0")
+	w.refuses(2, "add --temporal", "serve", "--task-queue", "gpu")
+}

@@ -30,7 +30,7 @@ func newImport(db *database) *cobra.Command {
 			}
 			var saver checkpoint.Saver = &lazySaver{checkpoint.NewMemory(), db}
 			if db.exists() {
-				if err := db.open(); err != nil {
+				if err := db.create(ctx); err != nil {
 					return err
 				}
 				saver = db.saver
@@ -55,7 +55,7 @@ type lazySaver struct {
 }
 
 func (s *lazySaver) Acquire(ctx context.Context, thread string) (checkpoint.Lease, error) {
-	if err := s.db.create(); err != nil {
+	if err := s.db.create(ctx); err != nil {
 		return nil, err
 	}
 	s.Saver = s.db.saver

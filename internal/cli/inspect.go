@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deepstep-go/deepstep/checkpoint/sqlite"
 	"github.com/deepstep-go/deepstep/server"
 )
 
@@ -22,8 +21,8 @@ It listens on loopback. Any other address needs DEEPSTEP_API_KEY, which the page
 		Example: "  deepstep inspect\n  deepstep inspect --db agents.db --addr localhost:0",
 		Args:    cobra.NoArgs,
 		RunE: db.action(func(cmd *cobra.Command, _ []string) error {
-			db.options = []sqlite.Option{sqlite.ReadOnly()}
-			if err := db.open(); err != nil {
+			db.readOnly = true
+			if err := db.open(cmd.Context()); err != nil {
 				return err
 			}
 			srv, err := server.NewInspector(db.saver)

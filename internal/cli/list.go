@@ -75,7 +75,7 @@ func newList(db *database) *cobra.Command {
 			var found []checkpoint.Thread
 			// The default database is merely empty until the first run.
 			if db.givenPath != "" || db.exists() {
-				if err := db.open(); err != nil {
+				if err := db.open(cmd.Context()); err != nil {
 					return err
 				}
 				if found, err = db.saver.Threads(cmd.Context(), query); err != nil {

@@ -9,24 +9,24 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/cli/setup"
 	"github.com/deepstep-go/deepstep/server"
-	serversqlite "github.com/deepstep-go/deepstep/server/sqlite"
-	storesqlite "github.com/deepstep-go/deepstep/store/sqlite"
 )
 
 // servedGraph is the id under which clients find the agent.
 const servedGraph = "agent"
 
-// serving is what the flags of serve say.
+// serving is what the flags of serve or worker say.
 type serving struct {
-	db      *database
-	agent   setup.Flags
-	address string
-	config  server.Config
+	db       *database
+	agent    setup.Flags
+	temporal temporalFlags
+	address  string
+	config   server.Config
 }
 
 func newServe(db *database) *cobra.Command {
@@ -43,18 +43,25 @@ then send in the header x-api-key.`,
   deepstep serve --origin http://localhost:5173
   DEEPSTEP_API_KEY=$(cat key) deepstep serve --addr :2024 --db agents.db`,
 		Args: cobra.NoArgs,
-		RunE: db.action(func(cmd *cobra.Command, _ []string) error { return s.serve(cmd) }),
+		RunE: db.action(func(cmd *cobra.Command, _ []string) error { return s.run(cmd, s.serve) }),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&s.address, "addr", "127.0.0.1:2024", "listen on `HOST:PORT`; port 0 picks a free one")
 	flags.StringSliceVar(&s.config.Origins, "origin", nil, "let web pages from `URL,...` call the server (repeatable)")
 	flags.StringSliceVar(&s.config.Hosts, "host", nil, "answer only to `NAME,...` and to loopback's names (repeatable)")
-	flags.DurationVar(&s.config.Limits.Drain, "drain", 20*time.Second, "when told to stop, give runs `DURATION` to finish")
-	s.agent.AddAll(flags)
+	s.addFlags(flags)
 	return cmd
 }
 
-func (s *serving) serve(cmd *cobra.Command) error {
+// addFlags adds those that serve and worker share.
+func (s *serving) addFlags(flags *pflag.FlagSet) {
+	flags.DurationVar(&s.config.Limits.Drain, "drain", 20*time.Second, "when told to stop, give runs `DURATION` to finish")
+	s.temporal.add(flags)
+	s.agent.AddAll(flags)
+}
+
+// run builds the agent and its server. Start takes up the process's role, and returns its work.
+func (s *serving) run(cmd *cobra.Command, start func(*cobra.Command, *server.Server) (work func(context.Context) error, _ error)) error {
 	ctx := cmd.Context()
 	if s.config.Limits.Drain <= 0 {
 		return usagef("--drain must be positive: write it like 30s")
@@ -63,6 +70,12 @@ func (s *serving) serve(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	s.config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	disconnect, err := s.temporal.connect(cmd, &s.config)
+	if err != nil {
+		return err
+	}
+	defer disconnect()
 	blueprint, err := setup.Open(ctx, settings, s.db.ownFiles())
 	if err != nil {
 		return err
@@ -73,39 +86,51 @@ func (s *serving) serve(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	listener, err := srv.Listen(s.address)
+	work, err := start(cmd, srv)
 	if err != nil {
-		return fmt.Errorf("--addr: %w", err)
+		return err
 	}
 	for _, note := range blueprint.Notes {
 		warn(cmd, "%s", note)
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "Serving the graph %q at http://%s\n", servedGraph, listener.Addr())
 	warn(cmd, "%s; threads in %s", settings, s.db.path())
 	defer context.AfterFunc(ctx, func() {
 		warn(cmd, "stopping: runs have %v to finish, and the rest continue at the next start (Ctrl-C again stops at once)", s.config.Limits.Drain)
 	})()
-	return srv.Serve(ctx, listener)
+	return work(ctx)
+}
+
+func (s *serving) serve(cmd *cobra.Command, srv *server.Server) (func(context.Context) error, error) {
+	listener, err := srv.Listen(s.address)
+	if err != nil {
+		return nil, fmt.Errorf("--addr: %w", err)
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "Serving the graph %q at http://%s\n", servedGraph, listener.Addr())
+	warn(cmd, "the inspector is at http://%s/ui/", listener.Addr())
+	if s.config.Workers != nil {
+		warn(cmd, "runs wait for a `deepstep worker` with the same --temporal, --task-queue and --db")
+	}
+	return func(ctx context.Context) error { return srv.Serve(ctx, listener) }, nil
 }
 
 // flagTerms words the server's complaints about its Config as complaints about flags.
 var flagTerms = strings.NewReplacer("the server is not valid:\n- ", "", "\n- ", "; ", "Config.Origins", "--origin", "Config.Hosts", "--host")
 
 func (s *serving) build(cmd *cobra.Command, blueprint *setup.Blueprint) (*server.Server, error) {
-	if err := s.db.create(); err != nil {
+	if err := s.db.create(cmd.Context()); err != nil {
 		return nil, err
 	}
+	tables, store := s.db.forServer()
 	// The store is never encrypted, so whoever gave a key gets none.
-	if s.db.saver == checkpoint.Saver(s.db.file) {
-		blueprint.Config.Graph.Store = storesqlite.New(s.db.file)
+	if s.db.saver == checkpoint.Saver(s.db.opened) {
+		blueprint.Config.Graph.Store = store
 	}
 	agent, err := blueprint.Build(cmd.Context(), s.db.saver)
 	if err != nil {
 		return nil, err
 	}
 	config := s.config
-	config.Graphs, config.Tables = map[string]graph.Runnable{servedGraph: agent}, serversqlite.New(s.db.file)
-	config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	config.Graphs, config.Tables = map[string]graph.Runnable{servedGraph: agent}, tables
 	config.RunOptions = func(run server.Run) ([]graph.Option, error) {
 		return nil, s.checkMaker(context.WithoutCancel(cmd.Context()), run.Thread)
 	}

@@ -65,7 +65,7 @@ func (s *session) prepare(cmd *cobra.Command, notes []string) (err error) {
 	if s.blueprint, err = setup.Open(ctx, s.settings, s.db.ownFiles()); err != nil {
 		return err
 	}
-	if err := s.db.create(); err != nil {
+	if err := s.db.create(ctx); err != nil {
 		return err
 	}
 	if s.agent, err = s.blueprint.Build(ctx, s.db.saver); err != nil {

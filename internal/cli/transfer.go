@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/deepstep-go/deepstep/checkpoint/sqlite"
 	"github.com/deepstep-go/deepstep/checkpoint/threads"
 )
 
@@ -12,10 +13,13 @@ func newBackup(db *database) *cobra.Command {
 		Short: "Copy the database to a new file, even while threads run",
 		Args:  one("FILE"),
 		RunE: db.action(func(cmd *cobra.Command, args []string) error {
-			if err := db.open(); err != nil {
+			if isPostgres(db.givenPath) {
+				return usagef("backup copies a SQLite file: for PostgreSQL use `pg_dump --schema deepstep`, or `deepstep threads export`")
+			}
+			if err := db.open(cmd.Context()); err != nil {
 				return err
 			}
-			if err := db.file.Backup(cmd.Context(), args[0]); err != nil {
+			if err := db.opened.(*sqlite.DB).Backup(cmd.Context(), args[0]); err != nil {
 				return err
 			}
 			return say(cmd, "Backed up to %s.", args[0])
@@ -29,7 +33,7 @@ func newExport(db *database) *cobra.Command {
 		Short:   "Print threads, or all of them, as unencrypted JSON Lines",
 		Example: "  deepstep threads export ID > thread.jsonl",
 		RunE: db.action(func(cmd *cobra.Command, ids []string) error {
-			if err := db.open(); err != nil {
+			if err := db.open(cmd.Context()); err != nil {
 				return err
 			}
 			return threads.Export(cmd.Context(), db.saver, cmd.OutOrStdout(), ids...)

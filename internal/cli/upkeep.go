@@ -24,7 +24,7 @@ func eachThread(cmd *cobra.Command, db *database, ids []string, do func(id strin
 		}
 		if err != nil {
 			failures = append(failures, explain(err))
-			if db.file == nil || cmd.Context().Err() != nil {
+			if db.opened == nil || cmd.Context().Err() != nil {
 				break
 			}
 		}
@@ -48,7 +48,7 @@ func newDelete(db *database) *cobra.Command {
 		RunE: db.action(func(cmd *cobra.Command, ids []string) error {
 			return eachThread(cmd, db, ids, func(id string) error {
 				// Past the key, so that a thread whose key is lost can go too.
-				if err := threads.Delete(cmd.Context(), db.file, id); err != nil {
+				if err := threads.Delete(cmd.Context(), db.opened, id); err != nil {
 					return err
 				}
 				return say(cmd, "Deleted %s.", id)
