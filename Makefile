@@ -25,16 +25,18 @@ test: ## Run the tests, which need no service
 test-ollama: ## Test the Ollama adapter against a real server, started on loopback
 	scripts/test-ollama.sh
 
-test-integration: ## Test against bubblewrap, BusyBox, a real MCP server and OllaBridge (needs Python 3 and Node.js)
+test-integration: ## Test against bubblewrap, BusyBox, a real MCP server, OllaBridge and Chromium (needs Python 3 and Node.js)
 	go test -tags integration ./prebuilt/deepagent/backend/shell ./prebuilt/deepagent/backend/remote
 	scripts/test-mcp.sh
 	scripts/test-ollabridge.sh
+	compat/inspector/run.sh
 
 lint: $(GOLANGCI) ## Run the linters and type checkers (needs Python 3 and Node.js)
 	$(GOLANGCI) run ./...
 	cd bench && $(GOLANGCI) run ./...
 	compat/lint.sh
 	bench/lint.sh
+	scripts/lint-inspector.sh
 
 compat: ## Compare with Python LangGraph and Deep Agents [CASES=2000 random graphs]
 	compat/run.sh $(CASES)
