@@ -20,7 +20,10 @@ const (
 )
 
 // layers lists the public packages from the bottom up.
-var layers = []string{"state", "stream", "checkpoint", "store", "model", "reducers", "graph", "tool", "prebuilt/react", "prebuilt/deepagent", "telemetry", "server"}
+var layers = []string{
+	"state", "stream", "checkpoint", "store", "definition", "model", "reducers", "graph", "tool",
+	"prebuilt/react", "remote", "prebuilt/deepagent", "prebuilt/trajectory", "telemetry", "server",
+}
 
 func layerOf(path string) int {
 	return slices.IndexFunc(layers, func(layer string) bool { return strings.HasPrefix(path+"/", module+layer+"/") })
@@ -59,11 +62,16 @@ func TestEngineLinksNoModelDatabaseOrServer(t *testing.T) {
 	}
 }
 
-func TestServerLinksNoDatabase(t *testing.T) {
-	deps := dependencies(t, "./server")[module+"server"]
-	require.NotEmpty(t, deps)
-	for _, dep := range deps {
-		assert.NotRegexp(t, `sqlite|pgx|temporal|ollama`, dep)
+func TestALibraryLinksAHeavyDependencyOnlyIfNamedForIt(t *testing.T) {
+	for path, deps := range dependencies(t, "./...") {
+		for heavy, names := range map[string]string{
+			"mattn/go-sqlite3": "sqlite", "jackc/pgx": "postgres", "go.temporal.io": "temporal", "quickjs": "interpreter",
+			"ollama/ollama": "model/", "openai/openai-go": "model/(openai|provider)", "anthropic-sdk-go": "model/(anthropic|provider)",
+		} {
+			if layerOf(path) >= 0 && !regexp.MustCompile(names).MatchString(path) {
+				assert.False(t, strings.Contains(strings.Join(deps, " "), heavy), "%s links %s", path, heavy)
+			}
+		}
 	}
 }
 
@@ -90,10 +98,20 @@ func TestReadmeShowsTheExampleThatCompiles(t *testing.T) {
 	assert.Contains(t, string(example), string(block[1]))
 }
 
+func TestReadmeListsEveryPage(t *testing.T) {
+	readme, err := os.ReadFile(filepath.Join(root, "README.md"))
+	require.NoError(t, err)
+	pages, err := filepath.Glob(filepath.Join(root, "docs/*.md"))
+	require.NoError(t, err)
+	for _, page := range pages {
+		assert.True(t, strings.Contains(string(readme), "(docs/"+filepath.Base(page)+")"), page)
+	}
+}
+
 func TestLinksInDocsLeadSomewhere(t *testing.T) {
 	pages, err := filepath.Glob(filepath.Join(root, "docs/*.md"))
 	require.NoError(t, err)
-	link := regexp.MustCompile(`\]\(([\w./-]+\.(?:md|go|svg)|[\w./-]+/[\w-]*)(?:#[\w-]*)?\)`)
+	link := regexp.MustCompile(`\]\(([\w./-]+\.(?:md|go|svg|png)|[\w./-]+/[\w-]*)(?:#[\w-]*)?\)`)
 	for _, page := range append(pages, filepath.Join(root, "README.md")) {
 		text, err := os.ReadFile(page)
 		require.NoError(t, err)
