@@ -70,7 +70,7 @@ func TestAnOlderFormatIsMigratedAndANewerRefused(t *testing.T) {
 	address := shared.Database(t)
 	require.NoError(t, acquire(t, open(t, address)).Commit(t.Context(), put("", 1)))
 
-	pgtest.Exec(t, address, `DROP TABLE deepstep.server_rows, deepstep.server_events; DELETE FROM deepstep.migrations WHERE number = 3`)
+	pgtest.Exec(t, address, `DROP TABLE deepstep.server_rows, deepstep.server_events, deepstep.server_receipts; DELETE FROM deepstep.migrations WHERE number = 3`)
 	_, err := postgres.Open(t.Context(), address, postgres.ReadOnly())
 	require.ErrorContains(t, err, "older format 2")
 	assert.Equal(t, 1, records(t, open(t, address), ""))

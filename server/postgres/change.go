@@ -7,40 +7,60 @@ import (
 	"hash/fnv"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/deepstep-go/deepstep/internal/jsonvalue"
 	"github.com/deepstep-go/deepstep/internal/pgdb"
 	"github.com/deepstep-go/deepstep/server/internal/tables"
 )
 
-// Change tries again only while it is sure that nothing was committed.
+// Change takes effect once, also if the connection is lost as it commits.
 func (d database) Change(ctx context.Context, lock string, fn func(tables.Tx) error) error {
+	c := change{lock: lock, fn: fn}
+	return d.pool.Retry(ctx, func() error {
+		return d.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return c.try(ctx, conn.Conn()) })
+	})
+}
+
+type change struct {
+	lock string
+	fn   func(tables.Tx) error
+	// sent is the receipt of the last try that got as far as its commit.
+	sent *receipt
+}
+
+func (c *change) try(ctx context.Context, conn *pgx.Conn) error {
+	mine, err := newReceipt(ctx, conn)
+	if err != nil {
+		return err
+	}
 	key := fnv.New64a()
-	key.Write([]byte(lock))
-	options := pgx.TxOptions{
+	key.Write([]byte(c.lock))
+	begun, err := conn.BeginTx(ctx, pgx.TxOptions{
 		// The timeout takes the lock from a process that has frozen.
 		BeginQuery: fmt.Sprintf(`BEGIN; SET LOCAL idle_in_transaction_session_timeout = '4s'; SELECT pg_advisory_xact_lock(%d)`, int64(key.Sum64())),
 		// A notice inside the transaction would make all commits take turns at the disk.
-		CommitQuery: fmt.Sprintf(`COMMIT; NOTIFY %s, '%.1000x'`, channel, lock),
+		CommitQuery: fmt.Sprintf(`%s; COMMIT; NOTIFY %s, '%.1000x'`, mine.statement(), channel, c.lock),
+	})
+	if err != nil {
+		return err
 	}
-	return d.pool.Retry(ctx, func() error {
-		begun, err := d.pool.BeginTx(ctx, options)
-		if err != nil {
+	lasting := context.WithoutCancel(ctx)
+	defer begun.Rollback(lasting) //nolint:errcheck // a failure closes the connection, which rolls back too
+	if c.sent != nil {
+		// That try held the same lock, so it has ended one way or the other.
+		if stored, err := c.sent.stored(lasting, begun); err != nil || stored {
 			return err
 		}
-		lasting := context.WithoutCancel(ctx)
-		defer begun.Rollback(lasting) //nolint:errcheck // a failure closes the connection, which rolls back too
-		t := &tx{ctx: lasting, tx: begun}
-		if err := fn(t); t.failure != nil {
-			return t.failure
-		} else if err != nil {
-			return pgdb.Final{Err: err}
-		}
-		if err := begun.Commit(lasting); err != nil {
-			return pgdb.Final{Err: err}
-		}
-		return nil
-	})
+	}
+	t := &tx{ctx: lasting, tx: begun}
+	if err := c.fn(t); t.failure != nil {
+		return t.failure
+	} else if err != nil {
+		return pgdb.Final{Err: err}
+	}
+	c.sent = &mine
+	return begun.Commit(lasting)
 }
 
 type tx struct {

@@ -23,15 +23,16 @@ var shared *pgtest.Server
 
 func TestMain(m *testing.M) { pgtest.Main(m, &shared) }
 
+func open(t *testing.T, address string, opts ...postgres.Option) tables.Tables {
+	db, err := postgres.Open(t.Context(), address, opts...)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	return serverpostgres.New(db)
+}
+
 func two(t *testing.T) (_, _ tables.Tables) {
 	address := shared.Database(t)
-	open := func() tables.Tables {
-		db, err := postgres.Open(t.Context(), address)
-		require.NoError(t, err)
-		t.Cleanup(func() { require.NoError(t, db.Close()) })
-		return serverpostgres.New(db)
-	}
-	return open(), open()
+	return open(t, address), open(t, address)
 }
 
 func TestConformance(t *testing.T) { tablestest.Run(t, two) }
@@ -64,7 +65,8 @@ func TestAFrozenProcessLosesItsLockAndStartsOver(t *testing.T) {
 }
 
 func TestAListenerHearsOfChangesElsewhereAlsoAfterARestart(t *testing.T) {
-	writer, reader := two(t)
+	address := shared.Database(t)
+	writer, reader := open(t, address), open(t, address, postgres.Patience(time.Minute))
 	ctx, cancel := context.WithCancel(t.Context())
 	var heard atomic.Value
 	var group errgroup.Group

@@ -27,4 +27,11 @@ CREATE TABLE deepstep.server_events (
     last   bigint NOT NULL,
     data   bytea NOT NULL,
     PRIMARY KEY (thread, last)
+);
+
+-- Each connection's last transaction on the tables above, for when a commit's reply is lost.
+CREATE TABLE deepstep.server_receipts (
+    connection bigint PRIMARY KEY,
+    change     bigint NOT NULL,
+    written    timestamptz NOT NULL
 )
