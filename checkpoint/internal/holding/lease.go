@@ -3,6 +3,7 @@ package holding
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -56,10 +57,19 @@ func (l *Lease) Apply(batch checkpoint.Batch, store func(checkpoint.Batch) error
 			return fmt.Errorf("invalid batch: metadata must hold JSON values: %w", err)
 		}
 	}
+	// Only the wall clock goes on while a machine sleeps.
+	sent := time.Now().Round(0)
 	if err := store(batch); err != nil {
 		return err
 	}
 	l.Wrote, l.Dated, l.deleted = true, l.Dated || !batch.Updated.IsZero(), batch.Delete
+	if !l.deleted && time.Since(sent) > l.keeper.Length {
+		// The process may have frozen with the reply unread. It would now start the next task,
+		// which another holder may have saved since, so it asks again.
+		if lost, is := errors.AsType[*checkpoint.LeaseLostError](store(checkpoint.Batch{})); is {
+			return lost
+		}
+	}
 	return nil
 }
 
