@@ -12,11 +12,13 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/deepstep-go/deepstep/internal/outage"
 )
 
 // Failures of the database as a whole. Package checkpoint/postgres documents them.
 var (
-	ErrUnreachable = errors.New("cannot reach PostgreSQL")
+	ErrUnreachable = outage.Err
 	ErrNewerFormat = errors.New("a later version of Deepstep has migrated it")
 	ErrClosed      = errors.New("the database is closed")
 )
@@ -30,11 +32,14 @@ func (db *DB) Retry(ctx context.Context, fn func() error) error {
 			return ErrClosed
 		}
 		err := fn()
-		if final, ok := errors.AsType[Final](err); ok {
-			return final.Err
+		final, isFinal := errors.AsType[Final](err)
+		if isFinal {
+			err = final.Err
 		}
 		if err == nil || ctx.Err() != nil || !passing(err) {
 			return err
+		} else if isFinal {
+			return fmt.Errorf("%w any longer (%w): try again", ErrUnreachable, err)
 		}
 		if since.IsZero() {
 			since = time.Now()
@@ -50,7 +55,7 @@ func (db *DB) Retry(ctx context.Context, fn func() error) error {
 	}
 }
 
-// Final makes Retry return Err at once.
+// Final makes Retry give up at once, with Err.
 type Final struct{ Err error }
 
 func (f Final) Error() string { return f.Err.Error() }

@@ -194,8 +194,10 @@ func (s *Service) StartRun(ctx context.Context, caller Caller, thread string, bo
 func (s *Service) submit(ctx context.Context, sub queue.Submission) (queue.Run, error) {
 	run, earlier, err := s.Queue.Submit(ctx, sub)
 	if errors.Is(err, queue.ErrSubmitted) {
-		return s.Queue.Run(ctx, sub.Owner, "", sub.Run.ID)
-	} else if err == nil {
+		// Whoever stored it may have died before telling the executor.
+		run, err = s.Queue.Run(ctx, sub.Owner, "", sub.Run.ID)
+	}
+	if err == nil {
 		s.dispatch(ctx, run.Parent, earlier...)
 	}
 	return run, err

@@ -15,6 +15,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/outage"
 	"github.com/deepstep-go/deepstep/server/internal/eventlog"
 	"github.com/deepstep-go/deepstep/server/internal/queue"
 	"github.com/deepstep-go/deepstep/server/internal/tables"
@@ -138,7 +139,8 @@ func (a *attempt) execute(ctx context.Context) error {
 // settle ends the run, or leaves it for a later attempt.
 func (a *attempt) settle(ctx context.Context, failure error) error {
 	lasting := context.WithoutCancel(ctx)
-	if _, lost := errors.AsType[*checkpoint.LeaseLostError](failure); lost {
+	// None of these is the run's fault.
+	if _, lost := errors.AsType[*checkpoint.LeaseLostError](failure); lost || errors.Is(failure, queue.ErrSuperseded) || errors.Is(failure, outage.Err) {
 		return failure
 	}
 	if failure == nil || ctx.Err() == nil {

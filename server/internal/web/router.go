@@ -12,6 +12,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/deepstep-go/deepstep/internal/outage"
 )
 
 // Route is one entry of the route table.
@@ -206,5 +208,8 @@ func (rt *Router) explain(r *Request, err error) *Error {
 		return &Error{Status: http.StatusRequestTimeout, Message: "the request was cancelled"}
 	}
 	rt.Logger.Error("a request failed", "route", r.Pattern, "error", err)
+	if errors.Is(err, outage.Err) {
+		return &Error{Status: http.StatusServiceUnavailable, Message: "the server cannot reach its database: try again soon"}
+	}
 	return &Error{Status: http.StatusInternalServerError, Message: "the server failed: its log says why"}
 }
