@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/deepstep-go/deepstep/tool"
@@ -26,7 +27,7 @@ func (f *files) editTool() *tool.Tool {
 
 func (f *files) edit(ctx context.Context, args editArgs) (string, error) {
 	if args.OldString == "" {
-		return "", errors.New("old_string is empty. To add text, put a nearby line in both old_string and new_string. To create a file, use write_file")
+		return "", errors.New("old_string is empty. To add text, call read_file, then put a nearby line in both old_string and new_string. To create a file, use write_file")
 	}
 	before, after := toLF(args.OldString), toLF(args.NewString)
 	var count int
@@ -121,6 +122,9 @@ func (l *lineEndings) isCRLF(at int) bool {
 
 var rowLabel = regexp.MustCompile(`(?m)^ *\d+(\.\d+)?  `)
 
+// maxQuote is the most bytes of a file that an error shows.
+const maxQuote = 200
+
 // whyNoMatch names the slip that most likely kept before from matching.
 func whyNoMatch(text, before, after string) string {
 	fits := func(text, guess string) bool { return guess != "" && strings.Contains(text, guess) }
@@ -138,9 +142,29 @@ func whyNoMatch(text, before, after string) string {
 	case fits(text, strings.NewReplacer(`\n`, "\n", `\t`, "\t").Replace(before)):
 		return `Use real newlines and tabs, not a backslash followed by "n" or "t"`
 	case fits(squeeze(text), squeeze(before)):
-		return "Only its spaces, tabs or line breaks differ from the file. Read the lines again and copy them exactly"
+		const cause = "Only its spaces, tabs or line breaks differ from the file"
+		// A small model that is told to read again seldom does.
+		if found := withSpaces(text, strings.Index(squeeze(text), squeeze(before)), len(squeeze(before))); len(found) <= maxQuote {
+			return fmt.Sprintf("%s, which has %q. Call edit_file again with that as old_string", cause, found)
+		}
+		return cause + ". Read the lines again and copy them exactly"
 	case fits(text, strings.TrimSpace(after)):
 		return "But new_string is there, so this edit may be done already. If so, do not repeat it. If not, read the file and copy the text exactly"
 	}
 	return "Read the file and copy the text exactly"
+}
+
+// withSpaces returns the part of text that is n bytes from offset when white space is not counted.
+func withSpaces(text string, offset, n int) string {
+	skip := func(s string, n int) string {
+		for n > 0 && s != "" {
+			r, size := utf8.DecodeRuneInString(s)
+			if s = s[size:]; !unicode.IsSpace(r) {
+				n -= size
+			}
+		}
+		return s
+	}
+	rest := strings.TrimLeftFunc(skip(text, offset), unicode.IsSpace)
+	return rest[:len(rest)-len(skip(rest, n))]
 }

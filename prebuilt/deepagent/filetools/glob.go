@@ -58,7 +58,7 @@ func (f *files) glob(ctx context.Context, args globArgs) (string, error) {
 		slices.SortStableFunc(found, ranker.Rank)
 	}
 	if len(found) == 0 {
-		out.add("No files match. glob finds files, not directories; try a wider pattern, or ls.")
+		out.add("No files match. glob finds files by name, not directories or text; try a wider pattern, ls, or grep for text in a file.")
 	}
 	for i, entry := range found {
 		if !out.add(entry.Path) {

@@ -50,6 +50,7 @@ func TestGlob(t *testing.T) {
 			assert.ElementsMatch(t, strings.Fields(c.want), strings.Fields(got), c.pattern)
 		}
 		assert.Contains(t, s.call("glob", args{"pattern": "deep"}), "No files match")
+		assert.Contains(t, s.call("glob", args{"pattern": "some words"}), "grep")
 		for _, pattern := range []string{"", "[a", "{a", "../*", `C:\*`} {
 			assert.Contains(t, s.fail("glob", args{"pattern": pattern}), "not a valid glob")
 		}
