@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -112,19 +113,21 @@ func FuzzRequests(f *testing.F) {
 	})
 }
 
+var agentSamples = []string{
+	`"input": {"messages": ["hi", ["ai", "ho"], {"role": "user", "id": "m", "content": [{"type": "text", "text": "write it"}]}]}`,
+	`"input": {"messages": {"type": "human", "content": [{"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}]}}`,
+	`"input": {"messages": [{"lc": 1, "id": ["AIMessage"], "kwargs": {"tool_calls": [{"id": "c", "name": "ls", "args": {}}], "usage_metadata": {"input_tokens": 1}}}, {"type": "tool", "tool_call_id": "c"}]}`,
+	`"input": {"messages": [{"type": "remove", "id": "__remove_all__"}, "hi"], "files": {"/a": {"content": "x"}, "/b": null}}`,
+	`"command": {"resume": {"decisions": [{"type": "approve"}]}}`,
+	`"command": {"resume": {"decisions": [{"type": "edit", "edited_action": {"name": "publish", "args": {"text": "x"}}}]}}`,
+	`"command": {"update": {"messages": {"__overwrite__": []}}, "goto": ["model"]}`,
+	`"command": {"goto": {"node": "tools", "input": "c"}}, "checkpoint_id": "2"`,
+	`"command": {"goto": "tools"}`,
+}
+
 // FuzzAgentRuns gives any input or command to an agent that waits for an approval.
 func FuzzAgentRuns(f *testing.F) {
-	for _, fields := range []string{
-		`"input": {"messages": ["hi", ["ai", "ho"], {"role": "user", "id": "m", "content": [{"type": "text", "text": "write it"}]}]}`,
-		`"input": {"messages": {"type": "human", "content": [{"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}]}}`,
-		`"input": {"messages": [{"lc": 1, "id": ["AIMessage"], "kwargs": {"tool_calls": [{"id": "c", "name": "ls", "args": {}}], "usage_metadata": {"input_tokens": 1}}}, {"type": "tool", "tool_call_id": "c"}]}`,
-		`"input": {"messages": [{"type": "remove", "id": "__remove_all__"}, "hi"], "files": {"/a": {"content": "x"}, "/b": null}}`,
-		`"command": {"resume": {"decisions": [{"type": "approve"}]}}`,
-		`"command": {"resume": {"decisions": [{"type": "edit", "edited_action": {"name": "publish", "args": {"text": "x"}}}]}}`,
-		`"command": {"update": {"messages": {"__overwrite__": []}}, "goto": ["model"]}`,
-		`"command": {"goto": {"node": "tools", "input": "c"}}, "checkpoint_id": "2"`,
-		`"command": {"goto": "tools"}`,
-	} {
+	for _, fields := range agentSamples {
 		f.Add(fields)
 	}
 	agent, err := servertest.Agent(graph.Config{})
@@ -137,4 +140,63 @@ func FuzzAgentRuns(f *testing.F) {
 		x.send("POST /threads/t/runs/stream", "", "", `{"assistant_id": "agent", "stream_mode": `+string(modes)+`, `+fields+`}`, 200*time.Millisecond)
 		x.send("POST /threads/t/history", "", "", "", 0)
 	})
+}
+
+// FuzzFields puts one value in each place of a valid body in turn. That reaches further
+// than changing bytes does, which mostly breaks the JSON.
+func FuzzFields(f *testing.F) {
+	var table [][2]string
+	for _, route := range routes() {
+		if call, bodies := calls(route, strings.NewReplacer()); bodies[0] != "" {
+			for _, body := range bodies {
+				table = append(table, [2]string{call, body})
+			}
+		}
+	}
+	for _, fields := range agentSamples {
+		table = append(table, [2]string{"POST /runs", `{"assistant_id": "agent", ` + fields + `}`})
+	}
+	odd := []string{`null`, `""`, `[null]`, `-1`, `{"": null}`, `1e999`, `"\u0000"`, `9223372036854775807`, `[]`, `{}`, `true`, `"\ud800"`, `[[]]`, `"*"`, `0`}
+	for sample := range table {
+		f.Add(uint8(sample), uint8(0), "")
+	}
+	agent, err := servertest.Agent(graph.Config{})
+	require.NoError(f, err)
+	f.Fuzz(func(t *testing.T, sample, choice uint8, value string) {
+		if !json.Valid([]byte(value)) {
+			value = odd[(int(choice)+len(value))%len(odd)]
+		}
+		app, err := newLedger(func(context.Context, string) error { return nil })
+		require.NoError(t, err)
+		x := newTarget(t, map[string]graph.Runnable{"ledger": app, "agent": agent})
+		ids, chosen := furnish(x.ok), table[int(sample)%len(table)]
+		var body any
+		require.NoError(t, json.Unmarshal([]byte(ids.Replace(chosen[1])), &body))
+		for _, variant := range replacements(body, json.RawMessage(value)) {
+			data, err := json.Marshal(variant)
+			require.NoError(t, err)
+			x.send(ids.Replace(chosen[0]), "", "", string(data), 5*time.Millisecond)
+		}
+	})
+}
+
+// replacements returns copies of decoded JSON, each with value in another place.
+func replacements(whole, value any) (all []any) {
+	switch whole := whole.(type) {
+	case []any:
+		for i := range whole {
+			for _, part := range replacements(whole[i], value) {
+				all = append(all, slices.Replace(slices.Clone(whole), i, i+1, part))
+			}
+		}
+	case object:
+		for _, key := range slices.Sorted(maps.Keys(whole)) {
+			for _, part := range replacements(whole[key], value) {
+				changed := maps.Clone(whole)
+				changed[key] = part
+				all = append(all, changed)
+			}
+		}
+	}
+	return append(all, value)
 }

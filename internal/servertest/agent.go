@@ -42,6 +42,9 @@ func Agent(config graph.Config, options ...modeltest.Option) (*react.Agent, erro
 }
 
 func reply(ctx context.Context, req model.Request) (model.Message, error) {
+	if len(req.Messages) == 0 {
+		return model.Message{}, errors.New("the scripted model was given no messages")
+	}
 	last := req.Messages[len(req.Messages)-1]
 	if last.Role == model.RoleTool {
 		return model.Assistant("Done: " + last.Text()), nil
