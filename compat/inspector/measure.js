@@ -17,7 +17,7 @@ try {
       while (selectors.some((selector, i) => text(selector) === before[i])) await new Promise(requestAnimationFrame);
       (times[name] ??= []).push(performance.now() - began);
     };
-    for (let round = 0; round < 9; round++) {
+    for (let round = 0; round < 5; round++) {
       await time("open the thread", () => one("nav section a").click(), ".pager", ".step .number");
       await time("earlier messages", () => one(".pager button + button").click(), ".pager");
       await time("jump to the middle", () => Object.assign(one("[type=range]"), { value: 5000 }).dispatchEvent(new Event("input")), ".step .number");

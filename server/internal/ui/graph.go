@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/journal"
 	"github.com/deepstep-go/deepstep/server/internal/wire"
@@ -83,26 +84,29 @@ type drawing struct {
 }
 
 func showGraph(r *reading) (any, error) {
-	p, err := r.position()
-	if err != nil {
-		return nil, err
-	}
 	frame := new(journal.Frame)
-	if p != nil {
+	if r.ref.Namespace != "" {
+		p, err := r.position()
+		if err != nil || p == nil {
+			return drawing{Nodes: []string{}, Edges: []wire.Edge{}}, err
+		}
 		frame = p.State.Frame
 	}
 	if g, ok := r.graphs.at(frame); ok {
 		nodes := slices.Concat([]string{graph.Start}, g.Layout().Nodes, []string{graph.End})
 		return drawing{Nodes: nodes, Edges: wire.List(wire.Drawing(g, 0).Edges)}, nil
 	}
+	// No record has this number, so the read tells only where the log ends.
+	log, err := r.reader.Saver.Read(r.Context(), r.thread.ID, r.ref.Namespace, checkpoint.Span{From: checkpoint.MaxSeq})
+	if err != nil {
+		return nil, err
+	}
 	nodes, edges := map[string]bool{}, map[wire.Edge]bool{}
-	if p != nil {
-		for step, err := range r.reader.Steps(r.Context(), r.ref.Namespace, p.Seq) {
-			if err != nil {
-				return nil, err
-			}
-			observe(step, nodes, edges)
+	for step, err := range r.reader.Steps(r.Context(), r.ref.Namespace, log.Last) {
+		if err != nil {
+			return nil, err
 		}
+		observe(step, nodes, edges)
 	}
 	return drawing{Nodes: wire.List(slices.Sorted(maps.Keys(nodes))), Observed: true, Edges: wire.List(slices.SortedFunc(maps.Keys(edges), func(a, b wire.Edge) int {
 		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Target, b.Target))

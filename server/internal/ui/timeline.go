@@ -11,7 +11,7 @@ import (
 
 const (
 	// pageSteps is how many checkpoints a page of the timeline has.
-	pageSteps = 60
+	pageSteps = 30
 	// briefChanges is how many changes it shows of each.
 	briefChanges = 3
 )

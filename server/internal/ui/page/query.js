@@ -26,7 +26,7 @@ export const versionOf = (ns) => changed.get(ns) ?? allChanged;
  * @typedef {{data?: T, error?: string, path?: string, version: number}} Answer
  */
 
-/** @type {Map<string, Answer<any> & {busy?: boolean, used?: boolean}>} */
+/** @type {Map<string, Answer<any> & {busy?: boolean, resting?: boolean, used?: boolean}>} */
 const slots = new Map();
 
 /**
@@ -40,17 +40,21 @@ export function query(name, path, version, body) {
   const slot = slots.get(name) ?? { version: NaN };
   slots.set(name, slot);
   slot.used = true;
-  if (slot.busy || (slot.path === path && slot.version === version)) return slot;
+  if (slot.busy || (slot.path === path && (slot.version === version || slot.resting))) return slot;
   slot.busy = true;
+  const began = performance.now();
   call(path, body)
     .then(
       (data) => ({ data, error: undefined }),
       (error) => ({ data: slot.path === path ? slot.data : undefined, error: error.message }),
     )
     .then((answer) => {
-      Object.assign(slot, answer, { path, version, busy: false });
-      // The next drawing after that tries again.
-      if (answer.error) setTimeout(() => (slot.version = NaN), 1500);
+      Object.assign(slot, answer, { path, version, busy: false, resting: true });
+      // Resting as long as the answer took keeps the page from slowing the run that it watches.
+      setTimeout(() => {
+        Object.assign(slot, { resting: false }, slot.error && { version: NaN });
+        redraw();
+      }, answer.error ? 2000 : Math.min(performance.now() - began, 2000));
       redraw();
     });
   return slot;

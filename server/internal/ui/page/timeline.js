@@ -6,7 +6,7 @@ import { button, count, failure, icon, note } from "./parts.js";
 import { read } from "./query.js";
 
 /** How many checkpoints the server sends at a time. */
-const page = 60;
+const page = 30;
 
 /** @param {Snapshot} state */
 export function timeline(state) {
