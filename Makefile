@@ -8,7 +8,7 @@ PROVIDERS := ollama ollabridge openai anthropic openrouter gateway
 MODEL_SPEC := $(if $(MODEL),$(if $(filter $(addsuffix :%,$(PROVIDERS)),$(MODEL)),,ollama:)$(MODEL))
 export MODEL MODEL_SPEC
 
-.PHONY: help build demo test test-ollama test-integration lint compat bench bench-server eval
+.PHONY: help build demo test test-ollama test-integration test-cluster lint compat bench bench-server bench-cluster temporal-on-path eval
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -31,6 +31,14 @@ test-integration: ## Test against bubblewrap, BusyBox, a real MCP server, OllaBr
 	scripts/test-ollabridge.sh
 	compat/inspector/run.sh
 
+test-cluster: temporal-on-path ## Break a deployment on PostgreSQL and Temporal (needs both, Python 3 and Node.js)
+	go test -tags integration ./checkpoint/postgres ./store/postgres ./server/postgres ./server/temporal
+	go test -tags integration -run TestCluster ./cmd/deepstep
+	go test -tags integration -count 1 -v ./internal/cluster
+
+temporal-on-path:
+	@command -v temporal >/dev/null || { echo "temporal is not on PATH: install Temporal's command line, such as conda-forge's temporalio-cli" >&2; exit 1; }
+
 lint: $(GOLANGCI) ## Run the linters and type checkers (needs Python 3 and Node.js)
 	$(GOLANGCI) run ./...
 	cd bench && $(GOLANGCI) run ./...
@@ -46,6 +54,9 @@ bench: ## Measure beside the peers, and fail on a missed target [QUICK=1]
 
 bench-server: ## Hold 1,000 streaming runs open on a server, and fail on a lost event or 300 MiB
 	cd bench && go run ./load
+
+bench-cluster: temporal-on-path ## Measure 1, 2 and 4 workers and a takeover, and fail on a missed target
+	go test -tags integration -run '^$$' -bench . -benchtime 1x ./internal/cluster
 
 eval: ## Give twenty agent tasks to a real model, in four harnesses: MODEL=NAME [FLAGS=-h]
 	@eval/run.sh "$$MODEL_SPEC" $(FLAGS)

@@ -44,7 +44,8 @@ func TestTheHistoryOfALongRunIsShortAndHoldsIdsOnly(t *testing.T) {
 	d := deploy(t)
 	d.work("a")
 	thread := d.Thread()
-	_, workflow := d.start(thread, body("loop", "durability", "async"))
+	// Otherwise each step would wait for the disk twice, of which Temporal sees nothing.
+	_, workflow := d.start(thread, body("loop", "durability", "exit"))
 	require.NoError(t, shared.GetWorkflow(t.Context(), workflow, "").Get(t.Context(), nil))
 	assert.EqualValues(t, 9998, at(d.OK("GET "+thread+"/state", nil), "values", "steps"))
 

@@ -20,7 +20,11 @@ var shared *pgtest.Server
 func TestMain(m *testing.M) { pgtest.Main(m, &shared) }
 
 func open(t *testing.T, opts ...store.Option) *store.Store {
-	db, err := postgres.Open(t.Context(), shared.Database(t))
+	return openAt(t, shared.Database(t), opts...)
+}
+
+func openAt(t *testing.T, address string, opts ...store.Option) *store.Store {
+	db, err := postgres.Open(t.Context(), address)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	return storepostgres.New(db, opts...)
@@ -29,7 +33,8 @@ func open(t *testing.T, opts ...store.Option) *store.Store {
 func TestConformance(t *testing.T) { storetest.Run(t, open) }
 
 func TestASearchCrossesPages(t *testing.T) {
-	s := open(t)
+	proxy := pgtest.NewProxy(t, shared.Database(t))
+	s := openAt(t, proxy.Address)
 	for i := range 600 {
 		require.NoError(t, s.Put(t.Context(), []string{"n"}, fmt.Sprintf("%03d", i), []byte(`{}`)))
 	}
@@ -39,4 +44,9 @@ func TestASearchCrossesPages(t *testing.T) {
 		require.Len(t, items, want)
 		require.Equal(t, fmt.Sprint(offset), items[0].Key)
 	}
+
+	// It cannot start over once it has yielded.
+	proxy.CutAt("\x00\x03300")
+	_, err := s.Search(t.Context(), store.Query{Offset: 500, Limit: 2})
+	require.ErrorIs(t, err, postgres.ErrUnreachable)
 }
