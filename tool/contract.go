@@ -39,7 +39,7 @@ func ReadOnly() Option { return func(o *options) { o.contract.ReadOnly = true } 
 func Idempotent() Option { return func(o *options) { o.contract.Idempotent = true } }
 
 // InState declares that the function uses nothing but its run's state, and the
-// agent's other tools and sub-agents. It is safe to repeat, and the replay of a
+// agent's other tools and sub-agents. It is safe to resume, and the replay of a
 // trajectory runs it, so that the state is as it was.
 func InState() Option { return func(o *options) { o.contract.InState = true } }
 

@@ -10,7 +10,11 @@ import (
 type several []Observer
 
 // With returns a context whose work o observes, beside ctx's observers of other types.
+// A replay keeps its own alone, or it would no longer be known for one.
 func With(ctx context.Context, o Observer) context.Context {
+	if Replaying(ctx) {
+		return ctx
+	}
 	others := slices.DeleteFunc(All[Observer](ctx), func(other Observer) bool { return reflect.TypeOf(other) == reflect.TypeOf(o) })
 	if len(others) > 0 {
 		o = append(several(others), o)

@@ -9,6 +9,7 @@ import (
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/prebuilt/react/budget"
+	"github.com/deepstep-go/deepstep/prebuilt/react/middleware"
 	"github.com/deepstep-go/deepstep/prebuilt/react/repair"
 	"github.com/deepstep-go/deepstep/tool"
 )
@@ -83,7 +84,11 @@ func resultOf(ctx context.Context, content model.Content, err error) Result {
 	} else if err != nil {
 		status, content = Errored, model.Text(errorPrefix+err.Error())
 	}
-	return Result{Status: status, Cause: classOf(err), Hash: hashContent(content), Content: content}
+	return Result{Status: status, Cause: classOf(err), Curable: curable(ctx, err), Hash: hashContent(content), Content: content}
+}
+
+func curable(ctx context.Context, err error) bool {
+	return err != nil && !react.Halts(ctx, err) && middleware.Curable(err)
 }
 
 func resultOfMessage(ctx context.Context, message model.Message, err error) Result {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/model"
@@ -42,6 +43,8 @@ type openCall struct {
 	outputs []Output
 	// recorded is, in a replay, the call's event if it has one.
 	recorded *entry
+	// opaque means that a replay has kept the call from running a graph that is no agent.
+	opaque atomic.Bool
 }
 
 type placeKey struct{}

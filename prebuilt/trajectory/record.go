@@ -137,7 +137,7 @@ func (r recorder) ObserveChat(ctx context.Context, m model.Model, req model.Requ
 	e := Event{
 		Kind: KindModel, Agent: path, Started: began, Name: nameOf(ctx, m), Request: &request,
 		ReplyID: reply.ID, Usage: reply.Usage, Stop: reply.Stop, Detail: r.detail(err),
-		Result: r.shown(Result{Status: statusOf(ctx, err), Cause: classOf(err), Hash: hashContent(reply.Content), Content: reply.Content}),
+		Result: r.shown(Result{Status: statusOf(ctx, err), Cause: classOf(err), Curable: curable(ctx, err), Hash: hashContent(reply.Content), Content: reply.Content}),
 	}
 	e.Overflow, _ = errors.AsType[*model.OverflowError](err)
 	for _, call := range reply.ToolCalls {

@@ -106,13 +106,13 @@ func TestWhyARunEnded(t *testing.T) {
 	endless := modeltest.New(func(_ context.Context, req model.Request) (model.Message, error) {
 		return calling(agenttest.Text("look", fmt.Sprint(len(req.Messages)))), nil
 	})
-	failing := func(err error) model.Model {
+	cutBy := func(err error) model.Model {
 		return modeltest.New(func(context.Context, model.Request) (model.Message, error) { return model.Assistant("Half a"), err })
 	}
 	var cancel context.CancelFunc
 	for want, config := range map[string]deepagent.Config{
-		"=> refused model_refused":    {Model: failing(model.ErrRefused)},
-		"=> failed model_unreachable": {Model: failing(model.ErrUnreachable)},
+		"=> refused model_refused":    {Model: cutBy(model.ErrRefused)},
+		"=> failed model_unreachable": {Model: cutBy(model.ErrUnreachable)},
 		"=> failed recursion_limit":   {Model: endless, Graph: graph.Config{RecursionLimit: 4}},
 		"=> refused person_refused":   {Model: endless, InterruptOn: map[string]react.Approval{"look": {}}},
 		"=> stopped ModelCallLimitMiddleware": {

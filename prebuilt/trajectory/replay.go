@@ -57,8 +57,9 @@ func (d *Difference) Error() string {
 // error if the replay cannot be made. opts are added to each run.
 //
 // Replies, results and answers come from the record, so no model is called, and no tool
-// but those that are tool.InState. The thread is kept in memory, and stores and the
-// backends of this module drop what is written to them. Middleware does run: see Replaying.
+// but those that are tool.InState, nor a sub-agent that is a graph of your own nodes. The
+// thread is kept in memory, and stores and the backends of this module drop what is
+// written to them. Middleware does run: see Replaying.
 func Replay(ctx context.Context, agent *react.Agent, t *Trajectory, opts ...graph.Option) error {
 	switch {
 	case t.Version > formatVersion:
@@ -95,7 +96,7 @@ func (r *replayer) play(ctx context.Context, agent *react.Agent, opts []graph.Op
 	for resumes := r.resumes; resumes > 0 && as[*graph.RecursionError](err); resumes-- {
 		_, err = agent.Resume(ctx, r.Thread, opts...)
 	}
-	if err == nil {
+	if err == nil || (as[recordedError](err) && !r.exhausted()) {
 		r.checkFinished()
 	}
 	switch {

@@ -34,6 +34,8 @@ type lane struct {
 	window, ahead []*entry
 	// at is the place in the record of the last model call, and turn counts the turns.
 	at, turn int
+	// last is that call.
+	last *entry
 }
 
 type entry struct {
@@ -42,6 +44,8 @@ type entry struct {
 	used bool
 	// ran means that the replay of a call has reached a function.
 	ran bool
+	// failures are the earlier tries of a model call, latest first.
+	failures []*entry
 }
 
 func newReplayer(t *Trajectory, from, to int, saver checkpoint.Saver) (*replayer, error) {
@@ -58,7 +62,7 @@ func newReplayer(t *Trajectory, from, to int, saver checkpoint.Saver) (*replayer
 		}
 	}
 	for _, l := range r.lanes {
-		l.dropRetried()
+		l.foldRetries()
 		l.open()
 	}
 	return r, nil
@@ -73,15 +77,41 @@ func (r *replayer) lane(path string) *lane {
 
 func isModel(e *entry) bool { return e.Kind == KindModel }
 
-// dropRetried leaves out the failed model calls that were simply made again.
-func (l *lane) dropRetried() {
+// foldRetries puts each failed model call that was simply made again into its last try.
+func (l *lane) foldRetries() {
 	var later *entry
 	for _, e := range slices.Backward(l.ahead) {
-		if isModel(e) {
-			e.used, later = e.Status != Finished && later != nil && *later.Request == *e.Request, e
+		switch {
+		case !isModel(e):
+		case e.Status != Finished && later != nil && *later.Request == *e.Request:
+			e.used, later.failures = true, append(later.failures, e)
+		default:
+			later = e
 		}
 	}
 	l.ahead = slices.DeleteFunc(l.ahead, func(e *entry) bool { return e.used })
+}
+
+// failure returns a folded failure of the request, or nil. A replay goes straight to the
+// last try, unless that failed too, or it was the failures that led to an escalation.
+func (l *lane) failure(request Request) *entry {
+	call := l.last
+	if len(l.ahead) > 0 && slices.ContainsFunc(l.window, awaitsEscalation) {
+		call = l.ahead[0]
+	} else if call == nil || call.Status == Finished {
+		return nil
+	}
+	n := len(call.failures)
+	if n == 0 || *call.Request != request {
+		return nil
+	}
+	earliest := call.failures[n-1]
+	call.failures = call.failures[:n-1]
+	return earliest
+}
+
+func awaitsEscalation(e *entry) bool {
+	return !e.used && e.Policy == "escalation" && e.Verdict != asked
 }
 
 // open moves the events before the next model call into the window.

@@ -44,8 +44,19 @@ func (r *replayer) Input(channels []*channel.Def) (writes []state.Write, _ error
 	return writes, nil
 }
 
+// agentChannel is one that every agent has, and no other graph can.
+const agentChannel = "agent_directive"
+
+// BeginRun stops a call from running a graph of the user's, whose nodes may do anything.
 func (r *replayer) BeginRun(ctx context.Context, run observe.Run) (context.Context, func(observe.Outcome)) {
-	return placeOf(ctx).below(run).into(ctx), func(observe.Outcome) {}
+	p := placeOf(ctx)
+	if p.call != nil && !run.Has(agentChannel) {
+		p.call.opaque.Store(true)
+		stopped, stop := context.WithCancel(ctx)
+		stop()
+		ctx = stopped
+	}
+	return p.below(run).into(ctx), func(observe.Outcome) {}
 }
 
 type theEnd string
@@ -56,15 +67,16 @@ func halt(ctx context.Context) error {
 	return err
 }
 
-// recordedError is an error from the record. Whatever retried it did so there.
+// recordedError is an error from the record.
 type recordedError struct {
-	text  string
-	cause error
+	text    string
+	cause   error
+	curable bool
 }
 
-func (e recordedError) Error() string { return e.text }
-func (e recordedError) Unwrap() error { return e.cause }
-func (recordedError) Retryable() bool { return false }
+func (e recordedError) Error() string   { return e.text }
+func (e recordedError) Unwrap() error   { return e.cause }
+func (e recordedError) Retryable() bool { return e.curable }
 
 func (r *replayer) ObserveChat(ctx context.Context, _ model.Model, req model.Request,
 	_ func(context.Context, model.Model, model.Request) (model.Message, error),
@@ -89,7 +101,7 @@ func (r *replayer) ObserveChat(ctx context.Context, _ model.Model, req model.Req
 	if e.Status == Finished {
 		return reply, nil
 	}
-	failure := recordedError{text: cmp.Or(e.Detail, e.Cause)}
+	failure := recordedError{text: cmp.Or(e.Detail, e.Cause), curable: e.Curable}
 	if e.Overflow != nil {
 		failure.cause = e.Overflow
 	} else if e.Cause == classOf(model.ErrBadToolCall) {
@@ -104,6 +116,9 @@ func (r *replayer) nextReply(path string, request Request, req model.Request) *e
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	l := r.lane(path)
+	if failure := l.failure(request); failure != nil {
+		return failure
+	}
 	if !r.caughtUp(l) {
 		return nil
 	}
@@ -124,7 +139,7 @@ func (r *replayer) nextReply(path string, request Request, req model.Request) *e
 		r.lacks(e.at, "a "+cmp.Or(e.Request.Purpose, "reply")+" as the model wrote it")
 		return nil
 	}
-	l.at, l.ahead = e.at, l.ahead[1:]
+	l.at, l.last, l.ahead = e.at, e, l.ahead[1:]
 	l.open()
 	return e
 }
@@ -171,16 +186,21 @@ func (r *replayer) ObserveFunction(ctx context.Context, t *tool.Tool, call model
 	if p.call == nil {
 		return nil, tool.Fatal(fmt.Errorf("%s is called outside a tool call of the agent, so the record has no result for it", call.Name))
 	}
-	output, ok := r.output(p, t.Contract(), call)
-	switch {
-	case !ok:
+	contract := t.Contract()
+	output, ok := r.output(p, contract, call)
+	if ok && contract.InState {
+		if content, err := next(ctx); !p.call.opaque.Load() {
+			return content, err
+		}
+		contract.InState = false
+		output, ok = r.output(p, contract, call)
+	}
+	if !ok {
 		return nil, halt(ctx)
-	case t.Contract().InState:
-		return next(ctx)
-	case output.Status == Finished:
+	} else if output.Status == Finished {
 		return unpacked(output.Content), nil
 	}
-	failure := recordedError{text: strings.TrimPrefix(textOf(unpacked(output.Content)), errorPrefix)}
+	failure := recordedError{text: strings.TrimPrefix(textOf(unpacked(output.Content)), errorPrefix), curable: output.Curable}
 	if output.Cause == classOf(tool.ErrOutcomeUnknown) {
 		failure.cause = tool.ErrOutcomeUnknown
 	}

@@ -151,7 +151,9 @@ type Call struct {
 type Result struct {
 	Status Status `json:"status,omitempty"`
 	// Cause is the class of an error, such as "timeout" or "outcome_unknown".
-	Cause   string        `json:"cause,omitempty"`
+	Cause string `json:"cause,omitempty"`
+	// Curable means that the error was one that a retry might get past.
+	Curable bool          `json:"curable,omitempty"`
 	Hash    string        `json:"hash,omitempty"`
 	Content model.Content `json:"content,omitempty"` // content
 	// Missing means that content was asked for, but was neither recorded nor checkpointed.

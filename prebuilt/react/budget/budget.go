@@ -88,9 +88,6 @@ func (l Limits) Declare() react.Declaration {
 // Context returns a context under which each run has these limits. Of several
 // limits on one run, the lowest holds.
 func (l Limits) Context(ctx context.Context) context.Context {
-	if observe.Replaying(ctx) {
-		return ctx // a replay spends nothing
-	}
 	t := termsOf(ctx)
 	t.limits = append(slices.Clip(t.limits), l)
 	return observe.With(context.WithValue(ctx, termsKey{}, t), watcher{})

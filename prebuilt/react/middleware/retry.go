@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/tool"
@@ -55,6 +56,9 @@ func (r retrier) do(ctx context.Context, try func() error) (spent bool, err erro
 		asked := retryAfter(err)
 		if attempts >= r.MaxAttempts || asked > r.MaxWait {
 			return true, err
+		}
+		if observe.Replaying(ctx) {
+			continue
 		}
 		select {
 		case <-time.After(max(r.wait(attempts), asked)):
@@ -120,7 +124,9 @@ func (m modelRetry) WrapModelCall(ctx context.Context, call react.ModelCall, nex
 
 // ToolRetryConfig configures ToolRetry. The zero value is ready to use.
 type ToolRetryConfig struct {
-	// Tools, unless empty, names the only tools to retry.
+	// Tools, unless empty, names the only tools to retry. The default is all but those
+	// that are tool.InState: a retry of task or eval makes all its calls afresh, even
+	// those that have taken effect.
 	Tools []string
 	// Policy is as in ModelRetryConfig.
 	Policy graph.RetryPolicy
@@ -155,7 +161,7 @@ func (m toolRetry) Validate(tools []model.ToolSpec) error {
 
 func (m toolRetry) WrapToolCall(ctx context.Context, call react.ToolCall, next react.ToolHandler) (result model.Message, _ error) {
 	// A name that the agent does not know is most often the model's slip.
-	wanted := slices.Contains(m.config.Tools, call.Name) || (len(m.config.Tools) == 0 && call.Tool != nil)
+	wanted := slices.Contains(m.config.Tools, call.Name) || (len(m.config.Tools) == 0 && call.Tool != nil && !call.Tool.Contract().InState)
 	if !wanted {
 		return next(ctx, call)
 	}
