@@ -70,6 +70,7 @@ type Tool struct {
 	Version       string `json:"version,omitempty"`
 	ReadOnly      bool   `json:"read_only,omitempty"`
 	Idempotent    bool   `json:"idempotent,omitempty"`
+	InState       bool   `json:"in_state,omitempty"`
 	AtMostOnce    bool   `json:"at_most_once,omitempty"`
 	Deadline      string `json:"deadline,omitempty"`
 	Postcondition bool   `json:"postcondition,omitempty"`

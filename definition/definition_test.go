@@ -15,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/deepstep-go/deepstep/definition"
+	"github.com/deepstep-go/deepstep/internal/outline"
 	"github.com/deepstep-go/deepstep/store"
 )
 
@@ -118,7 +119,7 @@ func TestDiffNamesWhatChanged(t *testing.T) {
 		a, b := document(t, sample()), document(t, changed)
 		assert.Equal(t, c.deep, strings.Join(definition.Diff(a, b), " "))
 		assert.Equal(t, c.deep, strings.Join(definition.Diff(b, a), " "))
-		assert.Equal(t, c.coarse, strings.Join(a.Outline().Diff(b.Outline()), " "))
+		assert.Equal(t, c.coarse, strings.Join(outline.Of(a.String(), outline.Brief).Diff(outline.Of(b.String(), outline.Brief)), " "))
 	}
 }
 

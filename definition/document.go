@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/gowebpki/jcs"
+
+	"github.com/deepstep-go/deepstep/internal/outline"
 )
 
 const (
@@ -54,7 +56,7 @@ func New(agent Agent, files [][]byte, exclude ...string) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(subAgents(root), func(a, b any) int { return strings.Compare(labelOf(a), labelOf(b)) })
+	slices.SortStableFunc(subAgents(root), func(a, b any) int { return strings.Compare(outline.Label(a), outline.Label(b)) })
 	if err := excludeAll(root, exclude); err != nil {
 		return nil, err
 	}

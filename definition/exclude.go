@@ -7,20 +7,12 @@ import (
 	"strconv"
 
 	"github.com/go-openapi/jsonpointer"
+
+	"github.com/deepstep-go/deepstep/internal/outline"
 )
 
 // indispensable fields say which document this is, and what it leaves out.
 var indispensable = []string{digestKey, excludedKey, "name", "sealed"}
-
-// labelOf returns what an item of a list is known by, or "".
-func labelOf(item any) string {
-	fields, _ := item.(object)
-	if name, ok := fields["name"].(string); ok {
-		return name
-	}
-	path, _ := fields["path"].(string)
-	return path
-}
 
 // removed holds an excluded value's place until every pointer has been followed, so
 // that indexes do not shift.
@@ -74,7 +66,7 @@ func follow(root object, text string) (found []exclusion, _ error) {
 	}
 	for _, agent := range agents {
 		if remove := remover(agent, tokens); remove != nil {
-			found = append(found, exclusion{agent.(object), join("", tokens...), remove})
+			found = append(found, exclusion{agent.(object), outline.Join("", tokens...), remove})
 		}
 	}
 	if len(found) == 0 {
@@ -83,15 +75,8 @@ func follow(root object, text string) (found []exclusion, _ error) {
 	return found, nil
 }
 
-func join(pointer string, tokens ...string) string {
-	for _, token := range tokens {
-		pointer += "/" + jsonpointer.Escape(token)
-	}
-	return pointer
-}
-
 func indexOf(list []any, token string) int {
-	if i := slices.IndexFunc(list, func(item any) bool { return labelOf(item) == token }); i >= 0 && token != "" {
+	if i := slices.IndexFunc(list, func(item any) bool { return outline.Label(item) == token }); i >= 0 && token != "" {
 		return i
 	}
 	if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(list) {

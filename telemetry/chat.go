@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/otel/semconv/v1.41.0/genaiconv"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/deepstep-go/deepstep/internal/modelinfo"
 	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/stream"
@@ -21,7 +22,7 @@ type chatFunc = func(context.Context, model.Model, model.Request) (model.Message
 
 // ObserveChat stands around every model.Chat.
 func (o *observer) ObserveChat(ctx context.Context, m model.Model, req model.Request, next chatFunc) (reply model.Message, err error) {
-	info := knownOf(ctx, m)
+	info := modelinfo.Known(ctx, m)
 	s := &span{}
 	ctx = o.start(ctx, s, o.title(semconv.GenAIOperationNameChat, info.Name), trace.SpanKindClient,
 		append(o.identity(info), semconv.GenAIOperationNameChat)...)
@@ -49,15 +50,6 @@ func (o *observer) ObserveChat(ctx context.Context, m model.Model, req model.Req
 	}
 	failure = err
 	return reply, err
-}
-
-// knownOf returns what m can say of itself at once, so that tracing adds no wait for a
-// server that is down.
-func knownOf(ctx context.Context, m model.Model) model.Info {
-	ctx, cancel := context.WithCancel(ctx)
-	cancel()
-	info, _ := m.Describe(ctx)
-	return info
 }
 
 func (o *observer) identity(info model.Info) []attribute.KeyValue {

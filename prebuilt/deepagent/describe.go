@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/deepstep-go/deepstep/definition"
+	"github.com/deepstep-go/deepstep/internal/modelinfo"
 	"github.com/deepstep-go/deepstep/internal/version"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/storage"
@@ -115,12 +116,9 @@ func (d *describer) middleware(ctx context.Context, p *plan, m react.Middleware,
 	return entry
 }
 
-// identify avoids asking a server, which may be one that nothing should reach without
-// an approval. The providers give their names even to a cancelled call.
+// identify asks a server only if it has to.
 func identify(ctx context.Context, m model.Model) definition.Model {
-	cancelled, cancel := context.WithCancel(ctx)
-	cancel()
-	info, _ := m.Describe(cancelled)
+	info := modelinfo.Known(ctx, m)
 	if info.Provider == "" || info.Name == "" {
 		info, _ = m.Describe(ctx) // a model with no name is reported as such
 	}
@@ -159,7 +157,7 @@ func describeTool(spec model.ToolSpec, t *tool.Tool, userCode bool) definition.T
 	c := t.Contract()
 	described := definition.Tool{
 		Name: spec.Name, Description: spec.Description, Parameters: spec.Parameters, UserCode: userCode,
-		Version: c.Version, ReadOnly: c.ReadOnly, Idempotent: c.Idempotent, AtMostOnce: c.AtMostOnce,
+		Version: c.Version, ReadOnly: c.ReadOnly, Idempotent: c.Idempotent, InState: c.InState, AtMostOnce: c.AtMostOnce,
 		Postcondition: c.Postcondition, AskIfUnknown: c.AskIfUnknown, ReturnDirect: t.ReturnsDirect(),
 	}
 	if c.Deadline > 0 {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/definition"
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/outline"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/stamp"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/storage"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
@@ -96,7 +97,7 @@ func (id *identity) get(ctx context.Context) (*described, error) {
 	if d.document, d.err = id.describe(bare); ctx.Err() != nil {
 		return nil, ctx.Err()
 	} else if d.err == nil {
-		d.stamp = stamp.Stamp{Digest: d.document.Digest(), Sealed: id.describer.sealed, Fields: d.document.Outline()}
+		d.stamp = stamp.Stamp{Digest: d.document.Digest(), Sealed: id.describer.sealed, Fields: outline.Of(d.document.String(), outline.Brief)}
 	}
 	id.made.Store(d)
 	return d, nil

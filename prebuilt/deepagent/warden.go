@@ -11,6 +11,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/definition"
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/internal/vet"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
@@ -164,7 +165,7 @@ func (w *watch) VetChat(ctx context.Context, m model.Model, req model.Request) (
 		err = outside("a tool or a hook runs an agent or graph that it does not list; declare that in SubAgents")
 	case !slices.Contains(w.models, name):
 		err = outside("it does not list the model %q; have the middleware that uses it declare it (see react.Declarer)", name)
-	case ctx.Value(turnKey{w.warden}) != nil:
+	case ctx.Value(turnKey{w.warden}) != nil && observe.Purpose(ctx) == "":
 		err = w.checkTurn(ctx, req)
 	case len(req.Tools) > 0:
 		err = outside("only the agent's own turns may offer tools, not a request that a tool or a hook makes")

@@ -58,6 +58,10 @@ func (a *agent) wire(g *graph.StateGraph[State], subgraphs []graph.Runnable) {
 
 	// A router here would have each parallel task copy the conversation.
 	options := []graph.NodeOption{graph.Calls(subgraphs...)}
+	if len(subgraphs) > 0 {
+		// A retry from Graph.Defaults would start a sub-agent afresh, and so repeat its actions.
+		options = append(options, graph.Retry(graph.RetryPolicy{MaxAttempts: 1}))
+	}
 	if a.anyDirect {
 		options = append(options, graph.GoesTo(NodeModel, r.end))
 	} else {

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/deepstep-go/deepstep/internal/modelinfo"
 	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
@@ -147,11 +148,8 @@ func (r recorder) ObserveChat(ctx context.Context, m model.Model, req model.Requ
 	return reply, err
 }
 
-// nameOf asks with a context that is done, so that the provider is not contacted.
 func nameOf(ctx context.Context, m model.Model) string {
-	ctx, cancel := context.WithCancel(ctx)
-	cancel()
-	if info, _ := m.Describe(ctx); info.Name != "" {
+	if info := modelinfo.Known(ctx, m); info.Name != "" {
 		return info.Provider + ":" + info.Name
 	}
 	return ""

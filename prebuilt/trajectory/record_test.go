@@ -195,6 +195,23 @@ func TestTrajectorySurvivesUpkeep(t *testing.T) {
 	assert.NoError(t, s.replay(nil))
 }
 
+func TestCopyKeepsItsRootThread(t *testing.T) {
+	s := newSession(t, bare, deepagent.Config{Model: modeltest.Script(model.Assistant("one"), model.Assistant("two"))})
+	s.say("go")
+	edits, err := (&journal.Reader{Saver: s.saver, Thread: agenttest.Thread}).CopyTo(s.ctx, "copy")
+	require.NoError(t, err)
+	lease, err := s.saver.Acquire(s.ctx, "copy")
+	require.NoError(t, err)
+	require.NoError(t, lease.Commit(s.ctx, checkpoint.Batch{Edits: edits}))
+	require.NoError(t, lease.Release(s.ctx, checkpoint.Idle))
+	_, err = s.agent.Invoke(s.ctx, react.Say("go on"), graph.Thread("copy"))
+	require.NoError(t, err)
+	copied, err := trajectory.Load(s.ctx, s.saver, "copy", bare)
+	require.NoError(t, err)
+	assert.Equal(t, agenttest.Thread, copied.RootThread)
+	assert.Len(t, copied.Runs, 2)
+}
+
 func TestChatFormat(t *testing.T) {
 	terms := trajectory.Terms{Consent: "the owner agreed", Retention: "90 days"}
 	chat := func(s *session) (lines []map[string]json.RawMessage) {

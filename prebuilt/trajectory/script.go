@@ -84,6 +84,11 @@ func (l *lane) foldRetries() {
 		switch {
 		case !isModel(e):
 		case e.Status != Finished && later != nil && *later.Request == *e.Request:
+			if later.Status != Finished {
+				// It stands where the first try did, so that all that the failures led to follows it.
+				e.Event, e.failures, later.Event = later.Event, later.failures, e.Event
+				e, later = later, e
+			}
 			e.used, later.failures = true, append(later.failures, e)
 		default:
 			later = e

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -92,6 +91,50 @@ func TestReplayOfAFallbackThatAsksFirst(t *testing.T) {
 		assert.ErrorContains(t, s.replay(func(c *deepagent.Config) { c.Middleware = changed }), "the policy changed")
 	}
 	assert.Equal(t, 2, remote.Calls())
+
+	s = newSession(t, bare, s.config)
+	s.say("go")
+	_, err := s.agent.Resume(s.ctx, agenttest.Thread, agenttest.Decide(react.Reject("")))
+	require.ErrorIs(t, err, routing.ErrDeclined)
+	assert.NoError(t, s.replay(nil))
+}
+
+func TestSealedRouterMayAskAModelWhichToChoose(t *testing.T) {
+	small := named("small", modeltest.Script(model.Assistant("large")))
+	router, err := routing.New(routing.Config{
+		Large: named("large", modeltest.Script(model.Assistant("done"))), Small: small,
+		Choose: func(ctx context.Context, _ model.Request) routing.Tier {
+			reply, err := model.Chat(ctx, small, model.Request{Messages: []model.Message{model.User("Small or large?")}})
+			assert.NoError(t, err)
+			return routing.Tier(reply.Text())
+		},
+	})
+	require.NoError(t, err)
+	s := newSession(t, whole, deepagent.Config{Model: router, SystemPrompt: "Be brief.", Sealed: true})
+	s.say("go")
+	assert.Equal(t, []string{"model routing finished", "model finished", "=> finished"}, story(s.load(bare), ""))
+	assert.NoError(t, s.replay(func(c *deepagent.Config) { c.Model = router }))
+}
+
+func TestDefaultRetryDoesNotRestartASubAgent(t *testing.T) {
+	var log agenttest.Log
+	var calls atomic.Int32
+	clerk := modeltest.New(func(ctx context.Context, req model.Request) (model.Message, error) {
+		if calls.Add(1) == 2 {
+			return model.Message{}, model.ErrBusy
+		}
+		return agenttest.OneTurn(agenttest.Text("pay", "rent")).Generate(ctx, req, nil)
+	})
+	s := newSession(t, whole, deepagent.Config{
+		Model: agenttest.OneTurn(delegating("clerk")), Tools: []*tool.Tool{log.Tool("pay", tool.AtMostOnce())},
+		SubAgents: []deepagent.SubAgent{{Name: "clerk", Description: "Pays.", Model: clerk}},
+		Graph:     graph.Config{Defaults: []graph.NodeOption{graph.Retry(atOnce)}},
+	})
+	_, err := s.try("go")
+	require.ErrorIs(t, err, model.ErrBusy)
+	assert.Equal(t, "done", s.resume().State.Answer())
+	assert.NoError(t, s.replay(nil))
+	assert.Equal(t, []string{"pay rent"}, log.Lines())
 }
 
 func TestReplayNoticesAFailureThatIsNoLongerSurvived(t *testing.T) {
@@ -201,7 +244,7 @@ func TestSealedAgentWithEveryPartReplays(t *testing.T) {
 
 	assert.Subset(t, story(s.load(bare), ""), []string{"decision routing step_down", "verification pay holds", "model summary finished", "=> failed budget"})
 	assert.Subset(t, story(s.load(bare), "/c1"), []string{"decision send_to_remote_model escalation approve", "verification refund holds", "model summary finished"})
-	assert.False(t, strings.Contains(asJSON(t, s.load(whole)), "sk-secret"))
+	assert.NotContains(t, asJSON(t, s.load(whole)), "sk-secret")
 	assert.NoError(t, s.replay(func(c *deepagent.Config) { c.Model = router }))
 	assert.EqualValues(t, 30, turns.Load())
 	assert.Equal(t, []string{"pay rent", "refund rent"}, log.Lines())

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/modelinfo"
 	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
@@ -152,10 +153,7 @@ func ask(ctx context.Context, name string, question react.ApprovalRequest) error
 }
 
 func (a askFirst) outgoing(ctx context.Context, req model.Request) Outgoing {
-	// Providers give their names even to a cancelled call, which reaches no server.
-	cancelled, cancel := context.WithCancel(ctx)
-	cancel()
-	info, _ := a.remote.Describe(cancelled)
+	info := modelinfo.Known(ctx, a.remote)
 	out := Outgoing{
 		Model: info.Provider + ":" + info.Name, System: req.System, Tools: req.Tools, ToolChoice: req.ToolChoice,
 		MaxTokens: req.MaxTokens, Temperature: req.Temperature, Format: req.Format, Headers: slices.Sorted(maps.Keys(req.Headers)),

@@ -20,6 +20,7 @@ import (
 	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
+	"github.com/deepstep-go/deepstep/stream"
 )
 
 const defaultCooldown = 30 * time.Second
@@ -45,7 +46,8 @@ type Config struct {
 	Remote model.Model
 	// Choose, unless nil, picks the tier of each turn, and must pick the same again on a
 	// resume. Summaries and tool selection are not offered to it, and stay local. A
-	// request that overflows the Small that was chosen goes to Large.
+	// request that overflows the Small that was chosen goes to Large. It may ask a model
+	// with model.Chat; that reply is not streamed.
 	Choose func(ctx context.Context, req model.Request) Tier
 	// Cooldown is how long Large is left alone after it was busy or out of memory,
 	// except for requests that overflow Small. The default is 30 seconds.
@@ -132,7 +134,7 @@ func (r *Router) RouteChat(ctx context.Context, req model.Request) (model.Messag
 func (r *Router) route(ctx context.Context, req model.Request, send sender) (model.Message, error) {
 	tier := Large
 	if r.config.Choose != nil && observe.Purpose(ctx) == "" {
-		tier = r.config.Choose(ctx, req)
+		tier = r.config.Choose(observe.WithPurpose(stream.Mute(ctx), "routing"), req)
 	}
 	switch {
 	case tier == Remote && r.config.Remote != nil:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/definition"
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/outline"
 	"github.com/deepstep-go/deepstep/state"
 )
 
@@ -14,15 +15,15 @@ var (
 	Digest = state.Value[string]("definition_digest", state.Private)
 	Change = state.Value[*definition.Change]("definition_change", state.NoInput)
 
-	outlines = state.Value[outline]("definition_outline", state.Private)
+	outlines = state.Value[contour]("definition_outline", state.Private)
 )
 
 // Channels lists those that stamps need.
 var Channels = []state.Channel{Digest, Change, outlines}
 
-type outline struct {
-	Sealed bool               `json:"sealed"`
-	Fields definition.Outline `json:"fields"`
+type contour struct {
+	Sealed bool            `json:"sealed"`
+	Fields outline.Outline `json:"fields"`
 }
 
 // Stamp is what a thread keeps of a definition. The zero Stamp is that of an agent
@@ -30,7 +31,7 @@ type outline struct {
 type Stamp struct {
 	Digest string
 	Sealed bool
-	Fields definition.Outline
+	Fields outline.Outline
 }
 
 // Read returns the stamp of the running task's thread.
@@ -45,7 +46,7 @@ func Read(ctx context.Context) (Stamp, error) {
 
 // Write makes s the thread's stamp.
 func (s Stamp) Write(ctx context.Context) error {
-	return graph.Write(ctx, Digest.Write(s.Digest), outlines.Write(outline{s.Sealed, s.Fields}))
+	return graph.Write(ctx, Digest.Write(s.Digest), outlines.Write(contour{s.Sealed, s.Fields}))
 }
 
 // Since returns how s differs from an earlier stamp.
