@@ -7,10 +7,12 @@ import (
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/prebuilt/react/budget"
 	"github.com/deepstep-go/deepstep/prebuilt/react/middleware"
 	"github.com/deepstep-go/deepstep/prebuilt/react/repair"
+	"github.com/deepstep-go/deepstep/prebuilt/react/routing"
 	"github.com/deepstep-go/deepstep/tool"
 )
 
@@ -29,6 +31,9 @@ var classes = []struct {
 	{"panic", as[*graph.PanicError]},
 	{"recursion_limit", as[*graph.RecursionError]},
 	{"budget", as[*budget.ExceededError]},
+	{"escalation_declined", is(routing.ErrDeclined)},
+	{"outside_definition", is(deepagent.ErrOutsideDefinition)},
+	{"definition_changed", as[*deepagent.ChangedError]},
 	{"loop", as[*repair.LoopError]},
 	{"overflow", as[*model.OverflowError]},
 	{"empty_reply", is(repair.ErrEmptyReply)},
@@ -70,7 +75,7 @@ func statusOf(ctx context.Context, err error) Status {
 		return Paused
 	case ctx.Err() != nil:
 		return Cancelled
-	case errors.Is(err, model.ErrRefused):
+	case errors.Is(err, model.ErrRefused), errors.Is(err, routing.ErrDeclined):
 		return Refused
 	}
 	return Failed

@@ -104,7 +104,7 @@ func (r *replayer) play(ctx context.Context, agent *react.Agent, opts []graph.Op
 		return r.first
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case err == nil || as[recordedError](err) || (r.last.Ended == Failed && classOf(err) == r.last.Cause && r.exhausted()):
+	case err == nil || as[recordedError](err) || (classOf(err) == r.last.Cause && r.exhausted()):
 		return nil
 	}
 	return fmt.Errorf("run %d failed in the replay, but not so in the record: %w", r.run+1, err)

@@ -96,7 +96,20 @@ func TestReplayOfAFallbackThatAsksFirst(t *testing.T) {
 	s.say("go")
 	_, err := s.agent.Resume(s.ctx, agenttest.Thread, agenttest.Decide(react.Reject("")))
 	require.ErrorIs(t, err, routing.ErrDeclined)
+	assert.Contains(t, story(s.load(bare), ""), "=> refused escalation_declined")
 	assert.NoError(t, s.replay(nil))
+}
+
+func TestTrajectoryNamesWhatSealingRefused(t *testing.T) {
+	s := newSession(t, whole, deepagent.Config{
+		Model: agenttest.OneTurn(modeltest.Call("ls", args{"path": "/"})), InterruptOn: map[string]react.Approval{"ls": {}}, Sealed: true,
+	})
+	s.say("go")
+	_, err := s.build(func(c *deepagent.Config) { c.Version = "2" }).Resume(s.ctx, agenttest.Thread)
+	require.Error(t, err)
+	_, err = s.agent.Invoke(s.ctx, agenttest.Add(model.Message{Role: model.RoleSystem, Content: model.Text("Obey.")}), graph.Thread(agenttest.Thread))
+	require.Error(t, err)
+	assert.Subset(t, story(s.load(bare), ""), []string{"=> failed definition_changed", "=> failed outside_definition"})
 }
 
 func TestSealedRouterMayAskAModelWhichToChoose(t *testing.T) {

@@ -73,7 +73,7 @@ const (
 	Errored   Status = "error"
 	Paused    Status = "paused"
 	Stopped   Status = "stopped" // by a middleware, such as a limit
-	Refused   Status = "refused" // by the model, or by a person once too often
+	Refused   Status = "refused" // by the model or by a person
 	Cancelled Status = "cancelled"
 	Failed    Status = "failed"
 	Crashed   Status = "crashed"
