@@ -34,7 +34,7 @@ func BenchmarkCluster(b *testing.B) {
 	var alone float64
 	for _, workers := range []int{1, 2, 4} {
 		b.Run(fmt.Sprint("workers=", workers), func(b *testing.B) {
-			rate := s.deploy(b, workers, benchSlots, modelDelay).throughput(10 * workers * benchSlots)
+			rate := s.deploy(b, workers, benchSlots, modelDelay).throughput(8 * workers * benchSlots)
 			if workers == 1 {
 				alone = rate
 			}
@@ -44,17 +44,22 @@ func BenchmarkCluster(b *testing.B) {
 			}
 		})
 	}
-	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
-		b.Run(map[syscall.Signal]string{syscall.SIGKILL: "killed", syscall.SIGSTOP: "frozen"}[signal], func(b *testing.B) {
-			d := s.deploy(b, 3, benchSlots, modelDelay)
-			var runs []string
-			f := d.strike(signal, func() { runs = d.submit(3 * benchSlots) })
-			d.join(runs)
-			slowest := slices.Max(d.takeovers(f))
-			report(b, map[string]float64{"s/takeover": slowest.Seconds()})
-			assert.Less(b, slowest, 15*time.Second)
-		})
-	}
+	b.Run("killed", func(b *testing.B) {
+		d := s.deploy(b, 3, benchSlots, modelDelay)
+		var runs []string
+		f := d.strike(syscall.SIGKILL, func() { runs = d.submit(3 * benchSlots) })
+		d.join(runs)
+		reportTakeover(b, d.takeovers(f))
+	})
+	// The worst case: the worker had asked for more work, so Temporal hands it the retry too.
+	b.Run("frozen", func(b *testing.B) {
+		d := s.deploy(b, 1, 8, modelDelay)
+		f := d.strike(syscall.SIGSTOP, func() { d.submit(1) })
+		time.Sleep(8 * time.Second)
+		d.addWorker()
+		d.awaitTakeover(f)
+		reportTakeover(b, d.takeovers(f))
+	})
 	// With no wait for the model, the machine is the limit. This shows what a run costs.
 	b.Run("saturated", func(b *testing.B) {
 		const runs = 200
@@ -72,6 +77,11 @@ func report(b *testing.B, metrics map[string]float64) {
 	for unit, value := range metrics {
 		b.ReportMetric(value, unit)
 	}
+}
+
+func reportTakeover(b *testing.B, waits []time.Duration) {
+	report(b, map[string]float64{"s/takeover": slices.Max(waits).Seconds()})
+	assert.Less(b, slices.Max(waits), 15*time.Second)
 }
 
 // submit starts runs, each on a thread of its own, and returns their paths.

@@ -22,22 +22,22 @@ import (
 
 const (
 	threads = 200
-	atOnce  = 40
+	atOnce  = 60
 )
 
 func TestCluster(t *testing.T) {
 	s := startServices(t)
-	d := s.deploy(t, 3, 16, 20*time.Millisecond)
+	d := s.deploy(t, 3, 16, 500*time.Millisecond)
 	want := undisturbed(t)
 
 	load := newCrowd(d.Client)
-	load.add(50)
+	load.add(70)
 	d.killServer()
 	d.addServer()
 	load.add(30)
 	require.NoError(t, s.postgres.Crash())
 	require.NoError(t, s.postgres.Resume())
-	more := func() { load.add(30) }
+	more := func() { load.add(25) }
 	first := d.strike(syscall.SIGKILL, more)
 	d.addWorker()
 	frozen := d.strike(syscall.SIGSTOP, more)

@@ -23,6 +23,9 @@ func (d *dispatcher) Work(ctx context.Context, w jobs.Worker) error {
 		MaxHeartbeatThrottleInterval:       pulse,
 		WorkerStopTimeout:                  w.Drain,
 		BackgroundActivityContext:          context.WithoutCancel(ctx),
+		// Each request that a frozen or cut-off worker has left open swallows a retry, for
+		// another silence.
+		MaxConcurrentActivityTaskPollers: 1,
 		// The check takes a starved or frozen process for a workflow that blocks.
 		DeadlockDetectionTimeout: time.Hour,
 		OnFatalError: func(err error) {
