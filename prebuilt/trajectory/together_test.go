@@ -76,6 +76,14 @@ func TestReplayRunsNoNodeOfACompiledGraph(t *testing.T) {
 	assert.EqualValues(t, 1, sent.Load())
 }
 
+func TestReplayHasTheResultsThatWereSavedInState(t *testing.T) {
+	s := newSession(t, whole, deepagent.Config{Window: 4000, Tools: []*tool.Tool{fetch}, Model: modeltest.Script(
+		calling(agenttest.Text("fetch", "7")), calling(modeltest.Call("delete", args{"file_path": "/large_tool_results"})), model.Assistant("done"),
+	)})
+	require.Contains(t, agenttest.Results(s.say("go").State.Messages)[1], "Deleted")
+	assert.NoError(t, s.replay(nil))
+}
+
 func TestReplayOfAFallbackThatAsksFirst(t *testing.T) {
 	remote := named("remote", agenttest.OneTurn(modeltest.Call("ls", args{"path": "/"})))
 	spare := named("spare", failing(model.ErrBusy))

@@ -16,7 +16,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
-	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/statefiles"
+	"github.com/deepstep-go/deepstep/prebuilt/internal/statefiles"
 	"github.com/deepstep-go/deepstep/tool"
 )
 

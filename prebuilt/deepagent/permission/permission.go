@@ -21,7 +21,7 @@ import (
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/sight"
-	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/statefiles"
+	"github.com/deepstep-go/deepstep/prebuilt/internal/statefiles"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/state"
 )

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
-	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/statefiles"
+	"github.com/deepstep-go/deepstep/prebuilt/internal/statefiles"
 )
 
 // policy is the rules as they stand for one call, given where the links then lead.

@@ -16,6 +16,7 @@ import (
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/internal/compact"
+	"github.com/deepstep-go/deepstep/prebuilt/internal/statefiles"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/state"
 )
@@ -54,17 +55,23 @@ func (f Files) Channels() []state.Channel {
 	return nil
 }
 
-// Write is the backend's, except that a replay writes nothing.
+// untouchable keeps a replay from changing a backend, which may be the user's. The
+// thread's own files must be as they were, since the tools that change those do run.
+func (f Files) untouchable(ctx context.Context) bool {
+	return observe.Replaying(ctx) && !statefiles.Only(f.Backend)
+}
+
+// Write is the backend's, except that a replay writes nothing outside the thread.
 func (f Files) Write(ctx context.Context, path string, data []byte) error {
-	if observe.Replaying(ctx) {
+	if f.untouchable(ctx) {
 		return nil
 	}
 	return blocked(f.Backend.Write(ctx, path, data))
 }
 
-// Edit is the backend's, except that a replay changes nothing.
+// Edit is the backend's, except that a replay changes nothing outside the thread.
 func (f Files) Edit(ctx context.Context, path string, change func([]byte) ([]byte, error)) error {
-	if observe.Replaying(ctx) {
+	if f.untouchable(ctx) {
 		return nil
 	}
 	return blocked(f.Backend.Edit(ctx, path, change))
