@@ -38,9 +38,9 @@ func TestCluster(t *testing.T) {
 	require.NoError(t, s.postgres.Crash())
 	require.NoError(t, s.postgres.Resume())
 	more := func() { load.add(25) }
+	frozen := d.strike(syscall.SIGSTOP, more)
 	first := d.strike(syscall.SIGKILL, more)
 	d.addWorker()
-	frozen := d.strike(syscall.SIGSTOP, more)
 	second := d.strike(syscall.SIGKILL, more)
 	d.addWorker()
 	d.awaitTakeover(frozen)

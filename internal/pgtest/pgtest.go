@@ -12,6 +12,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -22,8 +23,8 @@ import (
 
 // Server is a running server with a folder of its own.
 type Server struct {
-	control, dir string
-	port         int
+	control, dir, flags string
+	port                int
 	// as starts a command line with the change of user that root needs.
 	as        []string
 	databases atomic.Int64
@@ -31,7 +32,8 @@ type Server struct {
 
 // Main is a TestMain that sets shared to a server for the tests, and checks for leaks.
 func Main(m *testing.M, shared **Server) {
-	s, err := Start()
+	// A crash of the server leaves the system's cache intact, so the tests need not wait for the disk.
+	s, err := Start("--fsync=off")
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -44,9 +46,9 @@ func Main(m *testing.M, shared **Server) {
 	}))
 }
 
-// Start starts an empty server, which trusts whoever connects.
-func Start() (s *Server, err error) {
-	s = &Server{}
+// Start starts an empty server, which trusts whoever connects. The flags are those of postgres.
+func Start(flags ...string) (s *Server, err error) {
+	s = &Server{flags: strings.Join(flags, " ")}
 	if s.control, err = exec.LookPath("pg_ctl"); err != nil {
 		debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/pg_ctl")
 		if len(debian) == 0 {
@@ -102,7 +104,7 @@ func (s *Server) Crash() error { return s.ctl("stop", "--mode", "immediate") }
 
 // Resume starts the server again, on the same port.
 func (s *Server) Resume() error {
-	return s.ctl("start", "--log", "log", "-o", fmt.Sprintf("-h 127.0.0.1 -p %d -k '' -N 400", s.port))
+	return s.ctl("start", "--log", "log", "-o", fmt.Sprintf("-h 127.0.0.1 -p %d -k '' -N 400 %s", s.port, s.flags))
 }
 
 // Close ends the server and deletes its data.
