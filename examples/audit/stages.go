@@ -95,7 +95,7 @@ func approveAll(interrupts []stream.Interrupt, out *progress.Text) (answers []gr
 		}
 		var decisions []react.Decision
 		for _, action := range request.Actions {
-			out.Request("The agent", action.Action)
+			out.Request("The agent", action.Action, progress.Change{})
 			out.Print("The demo approves it.\n")
 			decisions = append(decisions, react.Approve())
 		}
