@@ -100,7 +100,7 @@ func TestMessagesComeBackAsTheyWent(t *testing.T) {
 
 	call := model.ToolCall{ID: "c1", Name: "look", Args: json.RawMessage(`{"n":1}`)}
 	sent := []model.Message{
-		{ID: "1", Role: model.RoleUser, Content: model.Content{{Type: model.BlockText, Text: "See"}, {Type: model.BlockImage, Data: []byte{1, 2}, MIMEType: "image/png"}}},
+		{ID: "1", Role: model.RoleUser, Content: model.Content{{Type: model.BlockText, Text: "See", Cache: true}, {Type: model.BlockImage, Data: []byte{1, 2}, MIMEType: "image/png"}}},
 		{
 			ID: "2", Role: model.RoleAssistant, Name: "lead", Content: model.Content{{Type: model.BlockThinking, Text: "Hm."}},
 			ToolCalls: []model.ToolCall{call, {ID: "c2", Name: "look", MalformedArgs: "{oops"}},

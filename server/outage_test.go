@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/deepstep-go/deepstep/checkpoint"
+	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/outage"
 	"github.com/deepstep-go/deepstep/server"
 	"github.com/deepstep-go/deepstep/server/internal/jobs"
@@ -110,4 +111,16 @@ func TestRepeatingARequestTellsTheWorkersAgain(t *testing.T) {
 	assert.Equal(t, run, f.start(thread, body))
 	_, told := workers.told.Load(idOf(run))
 	assert.True(t, told)
+}
+
+func TestAnOutageInRunOptionsDoesNotFailAnAcceptedRun(t *testing.T) {
+	t.Parallel()
+	var calls atomic.Int32
+	f := serve(t, server.Config{Logger: slog.New(slog.DiscardHandler), RunOptions: func(server.Run) ([]graph.Option, error) {
+		if calls.Add(1) == 2 {
+			return nil, outage.Err
+		}
+		return nil, nil
+	}})
+	assert.Equal(t, "open a, close a", joined(at(f.OK("POST /runs/wait", do("a")), "entries")))
 }

@@ -57,3 +57,11 @@ func TestANodeSharesItemsWithItsOwnerOnly(t *testing.T) {
 	require.Equal(t, "hers", at(c.With("X-User", "ann").OK("GET /store/items?namespace=notes&key=k", nil), "value", "order"))
 	require.Nil(t, c.With("X-User", "bob").OK("GET /store/items?namespace=notes&key=k", nil))
 }
+
+func TestAServerWithoutAStoreSaysHowToGetOne(t *testing.T) {
+	t.Parallel()
+	app, err := newLedger(nil)
+	require.NoError(t, err)
+	c := servertest.Start(t, server.Config{Graphs: map[string]graph.Runnable{"ledger": app}})
+	c.Refused(422, "without an encryption key", "POST /store/items/search", nil)
+}

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -158,4 +159,17 @@ func TestThreadsOfAnotherProgramAreServedAndHaveNoOwner(t *testing.T) {
 	ann.Refused(404, "no thread", "POST /threads/a/runs", do("x", "if_not_exists", "create"))
 	require.Equal(t, "b, a", joined(admin.OK("POST /threads/search", object{"status": "interrupted"}), "thread_id"))
 	require.Equal(t, "open ask, close it", joined(at(admin.OK("POST /threads/b/runs/wait", answer("it")), "entries")))
+}
+
+func TestALongListIsSentAsItIsRead(t *testing.T) {
+	t.Parallel()
+	f, long := serve(t, server.Config{}), strings.Repeat("x", 200<<10)
+	thread := f.Thread()
+	f.OK("POST "+thread+"/runs/wait", do(long))
+	history := f.OK("POST "+thread+"/history", nil)
+	require.Len(t, history, 4)
+	require.True(t, at(history, 0, "values", "entries", 1) == "close "+long)
+	f.OK("POST "+thread+"/copy", nil)
+	f.Thread()
+	require.Len(t, f.OK("POST /threads/search", nil), 3)
 }

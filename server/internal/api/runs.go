@@ -117,7 +117,7 @@ func (s *Service) createRuns(r *web.Request) (any, error) {
 	for i := 0; i < len(subs) && err == nil; i++ {
 		var run queue.Run
 		if run, err = s.submit(r.Context(), subs[i]); err != nil && i > 0 {
-			err = web.Conflict("the first %d runs were accepted, and the next was not: %v", i, err)
+			err = web.Conflict("the first %d runs were accepted, and the next was not: %v", i, r.Explain(err))
 		}
 		shown[i] = ShowRun(run)
 	}

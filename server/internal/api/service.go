@@ -54,7 +54,9 @@ func Explain(err error) error {
 	_, damaged := errors.AsType[*checkpoint.DamagedError](err)
 	_, outdated := errors.AsType[*graph.UpgradeError](err)
 	_, refused := errors.AsType[*graph.NodeError](err)
+	_, panicked := errors.AsType[*graph.PanicError](err)
 	switch {
+	case panicked: // its stack is for the log
 	case missing || errors.Is(err, graph.ErrNoCheckpoint):
 		return web.Errorf(http.StatusNotFound, "%v", err)
 	case busy || damaged || outdated:

@@ -174,26 +174,28 @@ func (s *Service) history(r *web.Request) (any, error) {
 	}
 	limit, _, pageErr := web.Page{Limit: body.Limit}.Bounds()
 	at, err := body.Checkpoint.In(thread.ID, "")
-	states := []object{}
 	if err = cmp.Or(pageErr, err); err != nil || s.blank(r.Context(), thread) {
-		return states, err
+		return []object{}, err
 	}
 	g, _, err := s.Graph(thread)
 	if err != nil {
 		return nil, err
 	}
-	var later wire.Snapshot
-	for snapshot, err := range g.History(r.Context(), thread.ID, graph.At(at), graph.Limit(limit), graph.Before(string(body.Before)), graph.Matching(body.Metadata)) {
-		if err != nil {
-			return nil, err
+	history := g.History(r.Context(), thread.ID, graph.At(at), graph.Limit(limit), graph.Before(string(body.Before)), graph.Matching(body.Metadata))
+	return r.List(func(add func(any) error) error {
+		var later wire.Snapshot
+		for snapshot, err := range history {
+			if err != nil {
+				return err
+			}
+			shown, err := selectState(wire.PastState(thread.ID, snapshot, later), body.Select)
+			if err = cmp.Or(err, add(shown)); err != nil {
+				return err
+			}
+			later = snapshot
 		}
-		shown, err := selectState(wire.PastState(thread.ID, snapshot, later), body.Select)
-		if err != nil {
-			return nil, err
-		}
-		states, later = append(states, shown), snapshot
-	}
-	return states, nil
+		return nil
+	})
 }
 
 type stateUpdate struct {

@@ -27,7 +27,7 @@ func (s *Service) storeRoutes() []web.Route {
 func (s *Service) withStore(handle func(*web.Request) (any, error)) func(*web.Request) (any, error) {
 	return func(r *web.Request) (any, error) {
 		if s.Store == nil {
-			return nil, web.Invalid("the server has no store: set its Config.Store")
+			return nil, web.Invalid("the server has no store: set its Config.Store or, for `deepstep serve`, use a database without an encryption key")
 		}
 		result, err := handle(r)
 		if errors.Is(err, store.ErrInvalid) {

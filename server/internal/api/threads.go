@@ -200,11 +200,18 @@ func (s *Service) searchThreads(r *web.Request) (any, error) {
 	}
 	q.Order, q.Descending = threadOrders[body.SortBy], body.SortOrder != "asc"
 	threads, err := tables.ReadAll[queue.ThreadBody](s.Queue.Tables.List(r.Context(), q))
-	shown := make([]object, len(threads))
-	for i := 0; i < len(threads) && err == nil; i++ {
-		shown[i], err = s.showThread(r.Context(), threads[i], body.Select)
+	if err != nil {
+		return nil, err
 	}
-	return shown, err
+	return r.List(func(add func(any) error) error {
+		for _, thread := range threads {
+			shown, err := s.showThread(r.Context(), thread, body.Select)
+			if err = cmp.Or(err, r.Context().Err(), add(shown)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func (s *Service) countThreads(r *web.Request) (any, error) {

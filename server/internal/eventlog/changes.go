@@ -9,6 +9,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/internal/channel"
 	"github.com/deepstep-go/deepstep/internal/delta"
+	"github.com/deepstep-go/deepstep/internal/langchain"
 	"github.com/deepstep-go/deepstep/internal/pmap"
 	"github.com/deepstep-go/deepstep/server/internal/wire"
 	"github.com/deepstep-go/deepstep/state"
@@ -81,7 +82,7 @@ func (d *differ) encode(v any) []byte {
 }
 
 func (d *differ) add(op uint8, key string, v any) {
-	d.changes = append(d.changes, Change{Channel: d.channel, Op: op, Key: key, Data: d.encode(wire.Value(v))})
+	d.changes = append(d.changes, Change{Channel: d.channel, Op: op, Key: key, Data: d.encode(langchain.Value(v))})
 }
 
 // grown handles a list that extends old in the same array. What a state has shown of
@@ -119,7 +120,7 @@ func (d *differ) edited(old, now any) bool {
 }
 
 func (d *differ) patch(old, now any) {
-	a, b := d.encode(wire.Value(old)), d.encode(wire.Value(now))
+	a, b := d.encode(langchain.Value(old)), d.encode(langchain.Value(now))
 	if bytes.Equal(a, b) {
 		return
 	}

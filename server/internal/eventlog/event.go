@@ -146,7 +146,7 @@ type Tool struct {
 	Input  json.RawMessage `json:"input,omitempty"`
 	// Task is the id of the task that makes the call.
 	Task string `json:"task,omitempty"`
-	// Output is the result, as a wire.Message. Error is the text of one that failed.
+	// Output is the result, as a langchain.Message. Error is the text of one that failed.
 	Output json.RawMessage `json:"output,omitempty"`
 	Error  string          `json:"error,omitempty"`
 }

@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -184,6 +185,8 @@ func (w *Writer) Finish(commit func(tables.Batch) error, last ...Event) error {
 	defer w.storing.Unlock()
 	w.mu.Lock()
 	pending, seq, err := slices.Clone(w.tail[w.stored-w.base:]), w.last(), w.err
+	// An abandoned task may still append, and its event would take the number of the end.
+	w.err = cmp.Or(err, errClosed)
 	w.mu.Unlock()
 	if err != nil {
 		return err
@@ -197,10 +200,14 @@ func (w *Writer) Finish(commit func(tables.Batch) error, last ...Event) error {
 	if err == nil {
 		err = commit(batch)
 	}
-	if err == nil {
-		w.stop()
+	if err != nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.err = nil
+		return err
 	}
-	return err
+	w.stop()
+	return nil
 }
 
 func (w *Writer) stop() {

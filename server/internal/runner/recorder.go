@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/deepstep-go/deepstep/internal/langchain"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/server/internal/eventlog"
 	"github.com/deepstep-go/deepstep/server/internal/wire"
@@ -163,7 +164,7 @@ func (r *recorder) taskStart(e stream.Event, start stream.TaskStart) (err error)
 	if values, ok := start.Input.(state.Values); ok {
 		return r.log(e, eventlog.TaskStart, task, &values)
 	}
-	if task.Input, err = json.Marshal(wire.Value(start.Input)); err != nil {
+	if task.Input, err = json.Marshal(langchain.Value(start.Input)); err != nil {
 		return fmt.Errorf("the input of worker %q cannot be written as JSON: %w", start.Name, err)
 	}
 	return r.log(e, eventlog.TaskStart, task, nil)
@@ -171,7 +172,7 @@ func (r *recorder) taskStart(e stream.Event, start stream.TaskStart) (err error)
 
 func (r *recorder) taskEnd(e stream.Event, end stream.TaskEnd) (err error) {
 	status := "completed"
-	if end.Error != "" {
+	if end.Error = wire.Failure(end.Error); end.Error != "" {
 		status, r.graphs[e.Namespace.String()].Error = "failed", end.Error
 	} else if len(end.Interrupts) > 0 {
 		status = "interrupted"

@@ -13,6 +13,7 @@ import (
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/channel"
 	"github.com/deepstep-go/deepstep/internal/journal"
+	"github.com/deepstep-go/deepstep/internal/langchain"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/server/internal/eventlog"
 	"github.com/deepstep-go/deepstep/server/internal/web"
@@ -219,7 +220,7 @@ func (t *told) difference(e stream.Event, from, to state.Values) (writes map[str
 		if !has || reflect.DeepEqual(before[def.Name], now) {
 			continue
 		}
-		if writes[def.Name] = wire.Value(now); !def.Reduces {
+		if writes[def.Name] = langchain.Value(now); !def.Reduces {
 			continue
 		}
 		list, _ := now.([]model.Message)
@@ -233,7 +234,7 @@ func (t *told) difference(e stream.Event, from, to state.Values) (writes map[str
 				return bytes.Contains(u.Data, []byte(`"id":`+strconv.Quote(m.ID)))
 			})
 		})
-		writes[def.Name], messages = wire.Value(added), append(messages, added...)
+		writes[def.Name], messages = langchain.Value(added), append(messages, added...)
 	}
 	return writes, messages
 }

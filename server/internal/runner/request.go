@@ -2,11 +2,15 @@ package runner
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
+	"net/http"
 	"regexp"
+	"runtime/debug"
 	"slices"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/outage"
 	"github.com/deepstep-go/deepstep/server/internal/queue"
 	"github.com/deepstep-go/deepstep/server/internal/web"
 	"github.com/deepstep-go/deepstep/state"
@@ -139,8 +143,15 @@ type call struct {
 }
 
 // Check refuses a run that could not start.
-func (r *Runner) Check(run queue.Run, req Request) error {
-	_, err := r.prepare(run, req)
+func (r *Runner) Check(run queue.Run, req Request) (err error) {
+	// A cron's run is checked in the background, where a panic would end the process at each start.
+	defer func() {
+		if value := recover(); value != nil {
+			r.Logger.Error("checking a run failed", "thread", run.Parent, "error", &graph.PanicError{Value: value, Stack: debug.Stack()})
+			err = web.Errorf(http.StatusInternalServerError, "the run could not be checked: the server's log says why")
+		}
+	}()
+	_, err = r.prepare(run, req)
 	return err
 }
 
@@ -166,7 +177,9 @@ func (r *Runner) prepare(run queue.Run, req Request) (c call, err error) {
 		ID: run.ID, Thread: run.Parent, Assistant: run.Body.Assistant, Graph: run.Body.Graph,
 		User: req.User, Owner: run.Owner, Context: req.Context, Config: req.Config,
 	})
-	if err != nil {
+	if errors.Is(err, outage.Err) {
+		return c, err // which is no refusal, so an accepted run is tried again
+	} else if err != nil {
 		return c, web.Invalid("the run was refused: %v", err)
 	}
 	metadata := map[string]any{}

@@ -19,6 +19,7 @@ import (
 	"github.com/deepstep-go/deepstep/server/internal/eventlog"
 	"github.com/deepstep-go/deepstep/server/internal/queue"
 	"github.com/deepstep-go/deepstep/server/internal/tables"
+	"github.com/deepstep-go/deepstep/server/internal/wire"
 	"github.com/deepstep-go/deepstep/state"
 	"github.com/deepstep-go/deepstep/stream"
 )
@@ -254,7 +255,7 @@ func (a *attempt) outcome(err error) queue.Outcome {
 		return queue.Outcome{Status: queue.Success, Rest: queue.Idle}
 	}
 	a.Logger.Warn("a run failed", "thread", a.Run.Parent, "run", a.Run.ID, "error", err)
-	failure := &queue.Failure{Error: "RunError", Message: err.Error()}
+	failure := &queue.Failure{Error: "RunError", Message: wire.Failure(err.Error())}
 	if _, is := errors.AsType[*graph.AnswerError](err); is {
 		failure.Error = "AnswerError"
 	} else if _, is := errors.AsType[*graph.RecursionError](err); is {

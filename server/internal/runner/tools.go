@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/langchain"
 	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
@@ -76,7 +77,7 @@ func (w *toolWatcher) ObserveTool(ctx context.Context, call react.ToolCall, next
 	case ctx.Err() != nil || errors.Is(err, graph.ErrPaused):
 		return result, err
 	case err != nil:
-		end.Error = err.Error()
+		end.Error = wire.Failure(err.Error())
 	case result.Status == model.StatusError:
 		end.Error = "Error: the tool failed"
 		if text := result.Text(); text != "" {
@@ -85,7 +86,7 @@ func (w *toolWatcher) ObserveTool(ctx context.Context, call react.ToolCall, next
 	default:
 		output := result
 		output.Role, output.Name, output.ToolCallID = model.RoleTool, call.Name, call.ID
-		end.Output, _ = json.Marshal(wire.MessageOf(output)) // a result holds no raw JSON
+		end.Output, _ = json.Marshal(langchain.MessageOf(output)) // a result holds no raw JSON
 	}
 	w.recorder.tool(task, eventlog.ToolEnd, end)
 	return result, err

@@ -3,14 +3,14 @@ package runstream
 import (
 	"strings"
 
+	"github.com/deepstep-go/deepstep/internal/langchain"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/server/internal/eventlog"
-	"github.com/deepstep-go/deepstep/server/internal/wire"
 )
 
 // reply is a message that is arriving in chunks.
 type reply struct {
-	pieces wire.Pieces
+	pieces langchain.Pieces
 	// These add the chunks up, for the mode that sends all that has come each time.
 	text, thinking strings.Builder
 	calls          []model.ToolCall
@@ -25,7 +25,7 @@ func (r *Renderer) message(e eventlog.Event) {
 		return
 	}
 	m := decode[model.Message](r, e)
-	whole, piece := wire.MessageOf(m), wire.MessageOf(m)
+	whole, piece := langchain.MessageOf(m), langchain.MessageOf(m)
 	if e.Kind == eventlog.Reply {
 		open := r.replies[m.ID]
 		if delete(r.replies, m.ID); open == nil {
@@ -62,7 +62,7 @@ func (r *Renderer) chunk(e eventlog.Event, chunk model.Chunk) {
 		if m.ID = chunk.ID; open.thinking.Len() > 0 {
 			m.Content = append(model.Content{{Type: model.BlockThinking, Text: open.thinking.String()}}, m.Content...)
 		}
-		return []any{wire.MessageOf(m)}
+		return []any{langchain.MessageOf(m)}
 	})
 }
 

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deepstep-go/deepstep/internal/langchain"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/server/internal/eventlog"
-	"github.com/deepstep-go/deepstep/server/internal/wire"
 )
 
 // reply is a message that has started and not finished.
@@ -69,7 +69,7 @@ func (r *Renderer) message(e eventlog.Event) {
 	if whole.Role != model.RoleAssistant && whole.Role != model.RoleUser && whole.Role != model.RoleSystem {
 		return
 	}
-	shown, m := wire.MessageOf(whole), r.find(e, whole.ID)
+	shown, m := langchain.MessageOf(whole), r.find(e, whole.ID)
 	if m == nil {
 		m = r.open(e, whole.ID, whole.Role)
 		r.content(m, shown.Content)
@@ -104,7 +104,7 @@ func (r *Renderer) close(e eventlog.Event, failure string, match func(*reply) bo
 // content sends that of a message which came whole.
 func (r *Renderer) content(m *reply, content any) {
 	text, _ := content.(string)
-	blocks, _ := content.([]wire.Block)
+	blocks, _ := content.([]langchain.Block)
 	r.write(m, "text", text)
 	for _, block := range blocks {
 		if block.Type == "text" || block.Type == "reasoning" {
@@ -112,7 +112,7 @@ func (r *Renderer) content(m *reply, content any) {
 			continue
 		}
 		r.finishText(m)
-		r.say(m, "content-block-start", object{"index": m.index, "content": wire.Block{Type: block.Type, MIMEType: block.MIMEType}})
+		r.say(m, "content-block-start", object{"index": m.index, "content": langchain.Block{Type: block.Type, MIMEType: block.MIMEType}})
 		r.say(m, "content-block-delta", object{"index": m.index, "delta": object{"type": "data-delta", "data": block.Base64}})
 		r.finishBlock(m, block)
 	}
@@ -156,7 +156,7 @@ func (r *Renderer) calls(m *reply, calls []model.ToolCall) {
 		}
 		r.say(m, "content-block-start", object{"index": m.index, "content": piece("")})
 		r.say(m, "content-block-delta", object{"index": m.index, "delta": object{"type": "block-delta", "fields": piece(string(call.Args) + call.MalformedArgs)}})
-		shown := wire.MessageOf(model.Assistant("", call))
+		shown := langchain.MessageOf(model.Assistant("", call))
 		r.finishBlock(m, slices.Concat(shown.ToolCalls, shown.InvalidToolCalls)[0])
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/deepstep-go/deepstep/checkpoint/threads"
 	"github.com/deepstep-go/deepstep/internal/codec"
 	"github.com/deepstep-go/deepstep/internal/journal"
+	"github.com/deepstep-go/deepstep/internal/langchain"
 	"github.com/deepstep-go/deepstep/model"
-	"github.com/deepstep-go/deepstep/server/internal/wire"
 )
 
 // pageMessages is how many messages are sent, before those that keep a turn whole.
@@ -27,7 +27,7 @@ type conversation struct {
 }
 
 type message struct {
-	wire.Message
+	langchain.Message
 	Cut bool `json:"cut"`
 }
 
@@ -118,7 +118,7 @@ func shorten(m model.Message) (shown message) {
 		}
 		call.Args, _ = json.Marshal(args) // they were JSON
 	}
-	shown.Message = wire.MessageOf(m)
+	shown.Message = langchain.MessageOf(m)
 	return shown
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/checkpoint/threads"
+	"github.com/deepstep-go/deepstep/internal/langchain"
 	"github.com/deepstep-go/deepstep/server/internal/web"
 	"github.com/deepstep-go/deepstep/server/internal/wire"
 	"github.com/deepstep-go/deepstep/stream"
@@ -157,7 +158,7 @@ func showValue(r *reading) (any, error) {
 		items, _ := messagesOf(view)
 		if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(items) {
 			m, _ := parseMessage(items[i])
-			return wire.MessageOf(m), nil
+			return langchain.MessageOf(m), nil
 		}
 		found = nil
 	} else if key != "" {

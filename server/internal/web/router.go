@@ -84,7 +84,7 @@ func (rt *Router) Mount(routes []Route) {
 		})
 	}
 	rt.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		rt.answer(&Request{Request: r, Writer: w}, nil, Errorf(http.StatusNotFound, "there is no route %.10s %.200q: see the server's list of routes", r.Method, r.URL.Path))
+		rt.answer(&Request{Request: r, Writer: w, router: rt}, nil, Errorf(http.StatusNotFound, "there is no route %.10s %.200q: see the server's list of routes", r.Method, r.URL.Path))
 	})
 }
 
@@ -96,7 +96,7 @@ func (rt *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answered, err = rt.Guard.checkOrigin(w, r)
 	}
 	if err != nil {
-		rt.answer(&Request{Request: r, Writer: w}, nil, err)
+		rt.answer(&Request{Request: r, Writer: w, router: rt}, nil, err)
 	} else if !answered {
 		rt.mux.ServeHTTP(w, r)
 	}
@@ -187,7 +187,7 @@ func (rt *Router) answer(r *Request, result any, err error) {
 	}
 	status := http.StatusOK
 	if err != nil {
-		failure := rt.explain(r, err)
+		failure := r.Explain(err)
 		status = failure.Status
 		body, _ = json.Marshal(map[string]string{"detail": failure.Message}) // strings always encode
 	}
@@ -200,14 +200,15 @@ func (rt *Router) answer(r *Request, result any, err error) {
 	_, _ = r.Writer.Write(body) // nobody is left to tell
 }
 
-func (rt *Router) explain(r *Request, err error) *Error {
-	if failure, ok := errors.AsType[*Error](rt.Explain(err)); ok {
+// Explain returns what the client may know of err, and logs an error that it may not.
+func (r *Request) Explain(err error) *Error {
+	if failure, ok := errors.AsType[*Error](r.router.Explain(err)); ok {
 		return failure
 	}
 	if errors.Is(err, context.Canceled) || (r.Context().Err() != nil && errors.Is(err, context.DeadlineExceeded)) {
 		return &Error{Status: http.StatusRequestTimeout, Message: "the request was cancelled"}
 	}
-	rt.Logger.Error("a request failed", "route", r.Pattern, "error", err)
+	r.router.Logger.Error("a request failed", "route", r.Pattern, "error", err)
 	if errors.Is(err, outage.Err) {
 		return &Error{Status: http.StatusServiceUnavailable, Message: "the server cannot reach its database: try again soon"}
 	}

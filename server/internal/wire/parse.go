@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/deepstep-go/deepstep/internal/ids"
+	"github.com/deepstep-go/deepstep/internal/langchain"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/server/internal/web"
 )
@@ -151,13 +152,13 @@ func (g *givenMessage) takeKwargs() error {
 // describe takes what is known here from a provider's account of a reply.
 func (g *givenMessage) describe(m *model.Message) error {
 	if web.Given(g.Usage) {
-		var u Usage
+		var u langchain.Usage
 		if json.Unmarshal(g.Usage, &u) != nil {
 			return errors.New("usage_metadata does not hold counts: give input_tokens and output_tokens")
 		}
 		m.Usage = &model.Usage{InputTokens: u.Input, OutputTokens: u.Output, CachedTokens: u.Details.Cached}
 	}
-	var metadata ResponseMetadata
+	var metadata langchain.ResponseMetadata
 	if web.Given(g.ResponseMetadata) && json.Unmarshal(g.ResponseMetadata, &metadata) != nil {
 		return errors.New("response_metadata is not valid: leave it out")
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/langchain"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/state"
@@ -44,7 +45,7 @@ func State(thread string, s Snapshot) map[string]any {
 	tasks := make([]map[string]any, len(s.Tasks))
 	for i, t := range s.Tasks {
 		tasks[i] = map[string]any{
-			"id": t.ID, "name": t.Name, "error": orNull(t.Error), "interrupts": List(t.Interrupts),
+			"id": t.ID, "name": t.Name, "error": orNull(Failure(t.Error)), "interrupts": List(t.Interrupts),
 			"result": Writes(t.Result), "checkpoint": nil, "state": nil,
 		}
 		if n := len(t.Children); n > 0 {
@@ -80,7 +81,7 @@ func PastState(thread string, s, later Snapshot) map[string]any {
 	}
 	for i, task := range out["tasks"].([]map[string]any) {
 		if added := after[len(before)+i]; s.Tasks[i].Name == react.NodeTools && added.Role == model.RoleTool {
-			task["path"], task["result"] = []any{"__pregel_push", i}, map[string]any{react.Messages.Name(): []Message{MessageOf(added)}}
+			task["path"], task["result"] = []any{"__pregel_push", i}, map[string]any{react.Messages.Name(): []langchain.Message{langchain.MessageOf(added)}}
 		}
 	}
 	return out

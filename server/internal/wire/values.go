@@ -1,25 +1,12 @@
+// Package wire gives messages, values and snapshots the JSON shapes that LangGraph's
+// clients use.
 package wire
 
 import (
 	"github.com/deepstep-go/deepstep/internal/channel"
-	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/internal/langchain"
 	"github.com/deepstep-go/deepstep/state"
 )
-
-// Value returns what to encode in place of a channel's value or update.
-func Value(v any) any {
-	switch v := v.(type) {
-	case model.Message:
-		return MessageOf(v)
-	case []model.Message:
-		messages := make([]Message, len(v))
-		for i := range v {
-			messages[i] = MessageOf(v[i])
-		}
-		return messages
-	}
-	return v
-}
 
 // Values returns the channels that a client may see, by name and unconverted.
 func Values(values state.Values) map[string]any {
@@ -39,7 +26,7 @@ func Values(values state.Values) map[string]any {
 func Object(values state.Values) map[string]any {
 	object := Values(values)
 	for name, value := range object {
-		object[name] = Value(value)
+		object[name] = langchain.Value(value)
 	}
 	return object
 }
@@ -53,14 +40,14 @@ func Writes(writes state.Writes) any {
 	}
 	merged, each, clash := map[string]any{}, make([]map[string]any, len(writes)), false
 	for i, w := range writes {
-		value := Value(w.Value())
+		value := langchain.Value(w.Value())
 		if channel.Write(w).Overwrites() {
 			value = Overwrite(value)
 		}
 		each[i] = map[string]any{w.Channel(): value}
 		earlier, repeated := merged[w.Channel()]
-		before, wasList := earlier.([]Message)
-		if more, isList := value.([]Message); wasList && isList {
+		before, wasList := earlier.([]langchain.Message)
+		if more, isList := value.([]langchain.Message); wasList && isList {
 			value = append(before, more...)
 		} else {
 			clash = clash || repeated

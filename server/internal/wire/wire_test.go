@@ -9,6 +9,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/langchain"
 	"github.com/deepstep-go/deepstep/internal/servertest"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
@@ -65,7 +66,7 @@ func TestAMessageComesBackAsItWasShown(t *testing.T) {
 		},
 		{ID: "b", Role: model.RoleTool, ToolCallID: "c", Status: model.StatusError, Content: model.Text("no")},
 	}
-	got, err := parse(encode(t, wire.Value(messages)))
+	got, err := parse(encode(t, langchain.Value(messages)))
 	require.NoError(t, err)
 	assert.Equal(t, messages, got)
 }
@@ -96,7 +97,7 @@ func TestWritesKeepTheirOrder(t *testing.T) {
 	assert.Equal(t, `null`, encode(t, wire.Writes(nil)))
 	assert.Equal(t, `[{"count":1},{"count":{"__overwrite__":2}}]`, encode(t, wire.Writes(state.Writes{count.Write(1), count.Overwrite(2)})))
 	joined := wire.Writes(state.Writes{said("a"), count.Write(1), said("b")})
-	assert.Equal(t, map[string]any{"count": 1, "messages": []wire.Message{{Type: "human", Content: "a"}, {Type: "human", Content: "b"}}}, joined)
+	assert.Equal(t, map[string]any{"count": 1, "messages": []langchain.Message{{Type: "human", Content: "a"}, {Type: "human", Content: "b"}}}, joined)
 }
 
 func TestHistoryLeadsFromACallToItsSubAgent(t *testing.T) {

@@ -1,9 +1,7 @@
-// Package wire gives messages, values and snapshots the JSON shapes that LangGraph's
-// clients use.
-package wire
+// Package langchain has the JSON form of a message that the server and its clients share.
+package langchain
 
 import (
-	"encoding/base64"
 	"encoding/json"
 
 	"github.com/deepstep-go/deepstep/model"
@@ -61,10 +59,27 @@ type Block struct {
 	Type      string `json:"type"`
 	Text      string `json:"text,omitempty"`
 	Reasoning string `json:"reasoning,omitempty"`
-	Base64    string `json:"base64,omitempty"`
+	Base64    []byte `json:"base64,omitempty"`
 	MIMEType  string `json:"mime_type,omitempty"`
+	// CacheControl is set on a block that ends a prefix worth caching.
+	CacheControl json.RawMessage `json:"cache_control,omitempty"`
 	// Index lets a client join the pieces of one block.
 	Index *int `json:"index,omitempty"`
+}
+
+// Value returns what to encode in place of a channel's value or update.
+func Value(v any) any {
+	switch v := v.(type) {
+	case model.Message:
+		return MessageOf(v)
+	case []model.Message:
+		messages := make([]Message, len(v))
+		for i := range v {
+			messages[i] = MessageOf(v[i])
+		}
+		return messages
+	}
+	return v
 }
 
 // MessageOf returns m as the clients read it.
@@ -86,14 +101,17 @@ func MessageOf(m model.Message) Message {
 func contentOf(content model.Content) any {
 	if len(content) == 0 {
 		return ""
-	} else if len(content) == 1 && content[0].Type == model.BlockText {
+	} else if len(content) == 1 && content[0].Type == model.BlockText && !content[0].Cache {
 		return content[0].Text
 	}
 	blocks := make([]Block, len(content))
 	for i, b := range content {
-		blocks[i] = Block{Type: string(b.Type), Text: b.Text, Base64: base64.StdEncoding.EncodeToString(b.Data), MIMEType: b.MIMEType}
+		blocks[i] = Block{Type: string(b.Type), Text: b.Text, Base64: b.Data, MIMEType: b.MIMEType}
 		if b.Type == model.BlockThinking {
 			blocks[i].Type, blocks[i].Reasoning, blocks[i].Text = "reasoning", b.Text, ""
+		}
+		if b.Cache {
+			blocks[i].CacheControl = json.RawMessage(`{"type":"ephemeral"}`)
 		}
 	}
 	return blocks
