@@ -168,3 +168,29 @@ func TestAuthorizeChoosesTheOwnerAndRefusesActions(t *testing.T) {
 	starter.Refused(403, "update runs", "POST /threads/t/runs", do("x", "multitask_strategy", "rollback"))
 	starter.Refused(403, "update runs", "POST /threads/t/runs/crons", do("x", "multitask_strategy", "interrupt", "schedule", "@daily"))
 }
+
+func TestAStrategyCancelsOnlyRunsThatTheCallerMayUpdate(t *testing.T) {
+	t.Parallel()
+	f := serve(t, server.Config{Authenticate: byHeader, Authorize: func(_ context.Context, a server.Access) (string, error) {
+		// A user such as "bob/ann" may do all but update as the second name, if any.
+		self, other, wider := strings.Cut(a.User, "/")
+		if wider && a.Action != "update" {
+			return other, nil
+		}
+		return self, nil
+	}})
+	ann := f.as("ann")
+	thread := ann.Thread()
+	run := ann.block(thread)
+	for user, status := range map[string]int{"bob/": 404, "bob/ann": 403} {
+		bob, body := f.as(user), do("x", "multitask_strategy", "rollback")
+		bob.Refused(status, "", "POST "+thread+"/runs", body)
+		bob.Refused(status, "", "POST /runs/batch", []any{do("x", "multitask_strategy", "interrupt", "thread_id", idOf(thread))})
+		bob.Refused(status, "", "POST "+thread+"/runs/crons", do("x", "multitask_strategy", "interrupt", "schedule", "@daily"))
+		require.NotContains(t, bob.Do("POST "+thread+"/commands", object{"id": 1, "method": "run.start", "params": body}).Body, "success")
+		bob.OK("POST "+thread+"/runs", do("x"))
+	}
+	f.proceed <- struct{}{}
+	ann.OK("GET "+run+"/join", nil)
+	require.Equal(t, "success", ann.status(run))
+}

@@ -96,7 +96,8 @@ func (s *Service) runCommand(c command, body RunRequest, answers []string) (obje
 	if c.thread.ID == "" {
 		body.IfNotExists = "create"
 	}
-	if err = cmp.Or(err, authorizeRun(c.Request, body)); err != nil {
+	caller, moreErr := authorizeRun(c.Request, owner, body)
+	if err = cmp.Or(err, moreErr); err != nil {
 		return nil, err
 	}
 	if body.AssistantID == "" {
@@ -104,7 +105,7 @@ func (s *Service) runCommand(c command, body RunRequest, answers []string) (obje
 		body.AssistantID = cmp.Or(body.AssistantID, c.thread.Body.Graph)
 	}
 	ctx := c.Context()
-	sub, err := s.PrepareRun(ctx, Caller{c.User, owner}, c.PathValue("thread_id"), body)
+	sub, err := s.PrepareRun(ctx, caller, c.PathValue("thread_id"), body)
 	if err = cmp.Or(err, s.admit(ctx, 1)); err != nil {
 		return nil, err
 	}

@@ -91,11 +91,13 @@ func (s *Service) revise(r *web.Request, c *cron) (err error) {
 		return err
 	}
 	owner, err := r.Authorize(web.Runs, web.Create)
-	if err = cmp.Or(err, checkSize(queue.KindCron, given), authorizeRun(r, runFor(*c))); err != nil {
+	if err = cmp.Or(err, checkSize(queue.KindCron, given)); err != nil {
 		return err
 	}
 	// Someone who sees everybody's crons must not make this one see everybody's threads.
-	c.Body.Caller = Caller{User: r.User, Owner: cmp.Or(owner, c.Body.Caller.Owner)}
+	if c.Body.Caller, err = authorizeRun(r, cmp.Or(owner, c.Body.Caller.Owner), runFor(*c)); err != nil {
+		return err
+	}
 	if c.Parent != "" {
 		if _, err := s.Thread(r.Context(), c.Body.Caller.Owner, c.Parent); err != nil {
 			return err

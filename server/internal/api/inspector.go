@@ -58,7 +58,7 @@ func (s *Service) streamNews(r *web.Request) (any, error) {
 	}
 	out := r.Stream()
 	var news ui.News
-	for e, err := range s.Log.Thread(r.Context(), thread.ID, eventlog.Options{After: after}) {
+	for e, err := range s.Log.Thread(r.Context(), thread.ID, eventlog.Options{After: after, Owner: r.Owner}) {
 		if err == nil {
 			err = news.Add(e)
 		}

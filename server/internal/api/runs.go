@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"encoding/json"
+	"net/http"
 	"net/url"
 	"slices"
 
@@ -60,15 +61,22 @@ func (s *Service) runOf(r *web.Request) (queue.Run, error) {
 	return run, err
 }
 
-// authorizeRun asks for what a run would do besides running.
-func authorizeRun(r *web.Request, body RunRequest) (err error) {
+// authorizeRun asks for what a run would do besides running. It returns the caller, given
+// the owner for whom it may create runs.
+func authorizeRun(r *web.Request, owner string, body RunRequest) (Caller, error) {
 	if body.IfNotExists == "create" || body.OnCompletion == "keep" {
-		_, err = r.Authorize(web.Threads, web.Create)
+		if _, err := r.Authorize(web.Threads, web.Create); err != nil {
+			return Caller{}, err
+		}
 	}
-	if err == nil && (body.MultitaskStrategy == queue.Interrupt || body.MultitaskStrategy == queue.Rollback) {
-		_, err = r.Authorize(web.Runs, web.Update)
+	if body.MultitaskStrategy != queue.Interrupt && body.MultitaskStrategy != queue.Rollback {
+		return Caller{r.User, owner}, nil
 	}
-	return err
+	updater, err := r.Authorize(web.Runs, web.Update)
+	if owner = cmp.Or(owner, updater); err == nil && updater != "" && updater != owner {
+		err = web.Errorf(http.StatusForbidden, "you may not update the runs that this one would cancel: use the multitask_strategy enqueue")
+	}
+	return Caller{r.User, owner}, err
 }
 
 // start accepts the run that the request describes.
@@ -77,10 +85,11 @@ func (s *Service) start(r *web.Request) (run queue.Run, cancelOnDisconnect bool,
 	if err := r.Decode(&body); err != nil {
 		return run, false, err
 	}
-	if err := authorizeRun(r, body); err != nil {
+	caller, err := authorizeRun(r, r.Owner, body)
+	if err != nil {
 		return run, false, err
 	}
-	if run, err = s.StartRun(r.Context(), Caller{r.User, r.Owner}, r.PathValue("thread_id"), body); err == nil {
+	if run, err = s.StartRun(r.Context(), caller, r.PathValue("thread_id"), body); err == nil {
 		r.Writer.Header().Set("Content-Location", pathOf(run))
 	}
 	return run, body.OnDisconnect == "cancel", err
@@ -106,9 +115,12 @@ func (s *Service) createRuns(r *web.Request) (any, error) {
 	subs, shown := make([]queue.Submission, len(bodies)), make([]object, len(bodies))
 	for i := 0; i < len(bodies) && err == nil; i++ {
 		body := bodies[i]
-		subs[i], err = s.PrepareRun(r.Context(), Caller{r.User, r.Owner}, body.ThreadID, body.RunRequest)
-		if err = cmp.Or(authorizeRun(r, body.RunRequest), err); err == nil && subs[i].Create == nil {
-			_, err = s.Thread(r.Context(), r.Owner, body.ThreadID)
+		caller, refusal := authorizeRun(r, r.Owner, body.RunRequest)
+		if refusal != nil {
+			return nil, refusal
+		}
+		if subs[i], err = s.PrepareRun(r.Context(), caller, body.ThreadID, body.RunRequest); err == nil && subs[i].Create == nil {
+			_, err = s.Thread(r.Context(), caller.Owner, body.ThreadID)
 		}
 	}
 	if err == nil {

@@ -96,10 +96,12 @@ func (s *Service) stream(r *web.Request, run *queue.Run, after runstream.Cursor,
 }
 
 func (s *Service) openStream(r *web.Request, run *queue.Run, after runstream.Cursor) (*web.Stream, iter.Seq2[eventlog.Event, error], *runstream.Renderer, error) {
-	location := url.URL{Path: "/stream"}
-	if modes := r.Params("stream_mode"); len(modes) > 0 {
-		run.Body.Modes, location.RawQuery = modes, url.Values{"stream_mode": modes}.Encode()
+	modes := r.Params("stream_mode")
+	if len(modes) > 0 {
+		run.Body.Modes = modes
 	}
+	// Whoever reconnects there must get the same choice of events.
+	location := url.URL{Path: "/stream", RawQuery: url.Values{"stream_mode": modes, "namespace": r.URL.Query()["namespace"]}.Encode()}
 	r.Writer.Header().Set("Location", pathOf(*run)+location.String())
 	out := r.Stream()
 	renderer := newRenderer(*run, after, out)

@@ -101,7 +101,9 @@ func TestNamespaceChoosesOneConversation(t *testing.T) {
 		}
 	}
 	require.Len(t, children, 2)
-	events := c.Stream("GET "+first.Header.Get("Location")+"?namespace="+children[0], nil).All()
+	child := c.Stream("GET "+first.Header.Get("Content-Location")+"/stream?namespace="+children[0], nil)
+	events := child.All()
+	assert.Equal(t, events[1:], c.With("Last-Event-ID", events[0].ID).Stream("GET "+child.Header.Get("Location"), nil).All())
 	assert.Len(t, named(events, "values|"+children[0]), len(events)-2)
 	assert.Greater(t, len(events), 2)
 }
