@@ -1,5 +1,5 @@
-GOLANGCI_VERSION := v2.15.0
-GOLANGCI := $(CURDIR)/.cache/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+GOLANGCI_VERSION := v2.12.2
+GOLANGCI ?= $(CURDIR)/.cache/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 
 # Recipes read these from the environment, so that neither make nor the shell takes a
 # value for code. MODEL_SPEC is PROVIDER:NAME, where a bare name is Ollama's.
@@ -46,7 +46,7 @@ lint: $(GOLANGCI) ## Run the linters and type checkers (needs Python 3 and Node.
 	bench/lint.sh
 	scripts/lint-inspector.sh
 
-compat: ## Compare with Python LangGraph and Deep Agents [CASES=2000 random graphs]
+compat: ## Check against LangGraph, Deep Agents and their clients [CASES=2000 random graphs]
 	compat/run.sh $(CASES)
 
 bench: ## Measure beside the peers, and fail on a missed target [QUICK=1]

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -45,7 +46,7 @@ func startPython(ctx context.Context, interpreter, ollamaModel string, window in
 }
 
 func pythonError(err error) error {
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return fmt.Errorf("the Python contestant ended early; see its output above: %w", err)
 	}
 	return err

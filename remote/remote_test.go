@@ -62,7 +62,7 @@ func TestALostAnswerStartsOneRun(t *testing.T) {
 	c := serve(t, nil)
 	var lost atomic.Int32
 	lost.Store(2)
-	g := at(t, proxy(t, c.URL, losing(&lost)))
+	g := at(t, proxy(t, c.URL, losing(&lost))) //nolint:bodyclose // the proxy closes it
 	run, err := g.Start(t.Context(), remote.Request{Input: react.Say("hello")})
 	require.NoError(t, err)
 	_, err = g.Wait(t.Context(), run)

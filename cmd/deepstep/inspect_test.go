@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -28,7 +27,7 @@ func TestInspectFollowsADatabaseThatOthersWrite(t *testing.T) {
 	require.NoError(t, p.Start())
 	line, err := bufio.NewReader(out).ReadString('\n')
 	require.NoError(t, err)
-	c := servertest.Connect(t, strings.TrimSuffix(line[strings.Index(line, "http://"):], "/ui/\n"))
+	c := servertest.Connect(t, addressIn(line))
 	assert.Contains(t, c.Do("GET /", nil).Body, "<title>Deepstep</title>")
 
 	w.run(0, "run", "--thread", "second", "greet")

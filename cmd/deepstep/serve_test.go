@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -38,9 +39,11 @@ func (w *world) serve(args ...string) served {
 		s.notes.Scan()
 		require.Fail(w.t, "the server did not start", s.notes.Text())
 	}
-	s.Client = servertest.Connect(w.t, strings.TrimSpace(line[strings.Index(line, "http://"):]))
+	s.Client = servertest.Connect(w.t, addressIn(line))
 	return s
 }
+
+var addressIn = regexp.MustCompile(`http://[\d.:]+`).FindString
 
 // stop returns once the server has begun to drain.
 func (s served) stop(signal os.Signal) served {

@@ -3,6 +3,7 @@ package servertest
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -48,7 +49,7 @@ func (s *Stream) Next() (e Event, ok bool) {
 	for {
 		line, err := s.lines.ReadString('\n')
 		if err != nil {
-			if err != io.EOF { //nolint:errorlint // never wrapped
+			if !errors.Is(err, io.EOF) {
 				s.Err = err
 			}
 			return Event{}, false

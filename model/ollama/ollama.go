@@ -111,7 +111,7 @@ func (m *Model) stream(ctx context.Context, request *api.ChatRequest, t traits, 
 	}()
 	defer func() {
 		cancel()
-		for range parts { // until the goroutine has ended
+		for range parts { //nolint:revive // until the goroutine has ended
 		}
 	}()
 

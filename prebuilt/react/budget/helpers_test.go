@@ -76,12 +76,12 @@ func resume[S any](ctx context.Context, app *graph.App[S], opts ...graph.Option)
 	return err
 }
 
-func requireExceeded(t *testing.T, err error, resource budget.Resource) *budget.ExceededError {
+func requireExceeded(t *testing.T, err error, resource budget.Resource) budget.ExceededError {
 	t.Helper()
 	exceeded, ok := errors.AsType[*budget.ExceededError](err)
 	require.True(t, ok, "got %v", err)
 	require.Equal(t, resource, exceeded.Resource)
-	return exceeded
+	return *exceeded
 }
 
 func spent(t *testing.T, saver checkpoint.Saver) budget.Amount {

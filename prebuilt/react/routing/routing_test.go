@@ -46,7 +46,7 @@ func TestSteppingDownLastsForTheCooldown(t *testing.T) {
 			assert.Equal(t, "small", chat(t, r, hello))
 			assert.Equal(t, [2]int{1, smallWindow}, [2]int{large.Calls(), r.WindowNow()})
 
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			assert.Zero(t, r.WindowNow())
 			assert.Equal(t, "small", chat(t, r, hello))
 			assert.Equal(t, 2, large.Calls())

@@ -130,7 +130,8 @@ func (a *attempt) catchUp(ctx context.Context, g graph.Untyped, req Request) (co
 				break // it was never committed, or no node declares its graph
 			} else if err != nil {
 				return false, false, err
-			} else if s.Metadata.Caller[runKey] != a.Run.ID || number(s.Ref) <= a.recorder.told.checkpoints[path] {
+			}
+			if s.Metadata.Caller[runKey] != a.Run.ID || number(s.Ref) <= a.recorder.told.checkpoints[path] {
 				break
 			}
 			missed = append(missed, s)

@@ -54,7 +54,7 @@ func (c Command) Parse(g graph.Untyped) (graph.Command, error) {
 			return cmd, err
 		}
 	}
-	nodes := append(g.Layout().Nodes, graph.End)
+	nodes := slices.Concat(g.Layout().Nodes, []string{graph.End})
 	for _, target := range targets {
 		var node string
 		if json.Unmarshal(target, &node) == nil {

@@ -48,7 +48,7 @@ func Writes(writes state.Writes) any {
 		earlier, repeated := merged[w.Channel()]
 		before, wasList := earlier.([]langchain.Message)
 		if more, isList := value.([]langchain.Message); wasList && isList {
-			value = append(before, more...)
+			value = append(before, more...) //nolint:gocritic // it replaces before
 		} else {
 			clash = clash || repeated
 		}
