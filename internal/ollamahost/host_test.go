@@ -16,7 +16,7 @@ func TestParse(t *testing.T) {
 		"[::]:9":                     "http://[::1]:9",
 		"::1":                        "http://[::1]:11434",
 		"http://[::1]":               "http://[::1]",
-		`  "gpu.test"  `:               "http://gpu.test:11434",
+		`  "gpu.test"  `:             "http://gpu.test:11434",
 		"gpu.test:9/ollama":          "http://gpu.test:9/ollama",
 		"http://gpu.test":            "http://gpu.test",
 		"https://me:p%2Fw@gpu.test/": "https://me:p%2Fw@gpu.test/",
