@@ -1,12 +1,14 @@
 package server_test
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/server"
+	"github.com/deepstep-go/deepstep/server/internal/tables"
 )
 
 func TestAnAssistantsVersionsConfigureItsRuns(t *testing.T) {
@@ -83,4 +85,18 @@ func TestAGraphIsDescribed(t *testing.T) {
 	require.NotNil(t, at(f.OK("GET /assistants/outer/subgraphs", nil), "inner", "state_schema", "properties", "caller"))
 	require.Equal(t, f.OK("GET /assistants/outer/subgraphs", nil), f.OK("GET /assistants/outer/subgraphs/inner", nil))
 	f.Refused(404, "no subgraph", "GET /assistants/outer/subgraphs/none", nil)
+}
+
+func TestAnAssistantsVersionsAreLimited(t *testing.T) {
+	t.Parallel()
+	config := inMemory(server.Config{})
+	f := serve(t, config)
+	id := at(f.OK("POST /assistants", object{"graph_id": "ledger"}), "assistant_id").(string)
+	row, err := config.Tables.Get(t.Context(), "assistant", id)
+	require.NoError(t, err)
+	row.Data = bytes.Replace(row.Data, []byte(`"versions":1`), []byte(`"versions":9999`), 1)
+	require.NoError(t, config.Tables.Change(t.Context(), id, func(tx tables.Tx) error { return tx.Put(row) }))
+
+	require.EqualValues(t, 10_000, at(f.OK("PATCH /assistants/"+id, object{"name": "last"}), "version"))
+	f.Refused(409, "10000 versions", "PATCH /assistants/"+id, object{"name": "more"})
 }

@@ -192,6 +192,36 @@ func TestARunThatKeepsCrashingFails(t *testing.T) {
 	require.Contains(t, at(serve(t, config).OK("GET "+run+"/join", nil), "__error__", "message"), "cut off 10 times")
 }
 
+// garbledTables has events that do not decode, and signals each reading of them.
+type garbledTables struct {
+	server.Tables
+	read chan struct{}
+}
+
+func (g garbledTables) Batches(_ context.Context, _ string, after int64, _ int) ([]tables.Batch, error) {
+	g.read <- struct{}{}
+	return []tables.Batch{{Last: after + 1, Data: []byte("garbage")}}, nil
+}
+
+func TestARunWhoseEventsAreDamagedFailsInTheEnd(t *testing.T) {
+	t.Parallel()
+	config := inMemory(server.Config{Logger: slog.New(slog.DiscardHandler)})
+	f := serve(t, config)
+	thread := f.Thread()
+	run := f.block(thread)
+	f.Stop()
+	for range 11 {
+		garbled, read := config, make(chan struct{}, 100)
+		garbled.Tables = garbledTables{config.Tables, read}
+		f = serve(t, garbled)
+		<-read
+		f.Stop()
+	}
+	f = serve(t, config)
+	require.Contains(t, at(f.OK("GET "+run+"/join", nil), "__error__", "message"), "could not be continued")
+	require.Contains(t, at(f.OK("POST "+thread+"/runs/wait", do("next")), "entries"), "close next")
+}
+
 func listOf(value any) []any {
 	list, _ := value.([]any)
 	return list

@@ -47,7 +47,9 @@ func (s *Service) patchAssistant(r *web.Request) (any, error) {
 		if err = cmp.Or(err, s.checkSettings(b.settings)); err != nil {
 			return err
 		}
-		b.Versions++
+		if b.Versions++; b.Versions > maxSaved {
+			return web.Conflict("the assistant has %d versions, which is the limit: make a new assistant", maxSaved)
+		}
 		b.Version, a.Updated = b.Versions, time.Now().UTC()
 		shown = showAssistant(a)
 		return errors.Join(a.Put(tx), versionOf(a).Put(tx))

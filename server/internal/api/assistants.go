@@ -35,7 +35,7 @@ func (s *Service) assistantRoutes() []web.Route {
 
 const (
 	kindAssistant = "assistant"
-	// maxSaved is the most assistants of one owner, and the most crons.
+	// maxSaved is the most assistants of one owner, the most crons, and the most versions of an assistant.
 	maxSaved = 10_000
 	// maxSettings is the most bytes in an assistant, and in a cron's run.
 	maxSettings = 1 << 20

@@ -122,11 +122,12 @@ func (a *attempt) claim(ctx context.Context, thread, run string) (err error) {
 func (a *attempt) execute(ctx context.Context) error {
 	// Bookkeeping goes on when the work is cancelled.
 	lasting := context.WithoutCancel(ctx)
-	if err := a.open(lasting); err != nil {
-		return err
-	}
-	var failure error
+	failure := a.open(lasting)
 	switch {
+	case failure != nil && a.Run.Body.Crashes < maxCrashes:
+		return failure
+	case failure != nil:
+		failure = fmt.Errorf("the run could not be continued in %d attempts (%w): resume the thread", maxCrashes, failure)
 	case a.Run.Body.Cancel != "":
 		return a.finish(lasting, a.cancelled())
 	case a.Run.Body.Crashes >= maxCrashes:
