@@ -85,6 +85,9 @@ func (r *remote) explainStatus(code int, text string, window int) error {
 	case http.StatusBadGateway, http.StatusGatewayTimeout:
 		return r.unreachable(status)
 	case http.StatusUnauthorized, http.StatusForbidden:
+		if detail != status {
+			status += " (" + detail + ")" // a gateway in front may give its reason
+		}
 		return fmt.Errorf("%w: Ollama at %s answered %s; check the credentials in its address, or run `ollama signin` for a cloud model",
 			model.ErrBadKey, r.address, status)
 	}

@@ -80,6 +80,7 @@ func TestFailedStatus(t *testing.T) {
 		{404, "404 page not found", model.ErrUnreachable, "without /v1"},
 		{502, "<html>\n<h1>Bad Gateway</h1>", model.ErrUnreachable, "502 Bad Gateway"},
 		{401, "", nil, "check the credentials"},
+		{403, errorLine("not registered"), nil, "403 Forbidden (not registered)"},
 		{401, errorLine("unauthorized"), nil, "check the credentials"},
 		{400, errorLine("qwen3:8b does not support tools"), nil, "does not support tools"},
 		{400, errorLine("invalid tool call in messages"), nil, "invalid tool call"},
