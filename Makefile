@@ -8,7 +8,7 @@ PROVIDERS := ollama ollabridge openai anthropic openrouter gateway
 MODEL_SPEC := $(if $(MODEL),$(if $(filter $(addsuffix :%,$(PROVIDERS)),$(MODEL)),,ollama:)$(MODEL))
 export MODEL MODEL_SPEC
 
-.PHONY: help build demo test test-ollama test-integration test-cluster lint compat bench bench-server bench-cluster temporal-on-path eval
+.PHONY: help build demo test test-ollama test-integration test-cluster lint lint-go lint-scripts compat bench bench-server bench-cluster temporal-on-path eval
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -39,9 +39,13 @@ test-cluster: temporal-on-path ## Break a deployment on PostgreSQL and Temporal 
 temporal-on-path:
 	@command -v temporal >/dev/null || { echo "temporal is not on PATH: install Temporal's command line, such as conda-forge's temporalio-cli" >&2; exit 1; }
 
-lint: $(GOLANGCI) ## Run the linters and type checkers (needs Python 3 and Node.js)
+lint: lint-go lint-scripts ## Run the linters and type checkers (needs Python 3 and Node.js)
+
+lint-go: $(GOLANGCI)
 	$(GOLANGCI) run ./...
 	cd bench && $(GOLANGCI) run ./...
+
+lint-scripts:
 	compat/lint.sh
 	bench/lint.sh
 	scripts/lint-inspector.sh
