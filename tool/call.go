@@ -90,7 +90,10 @@ func (t *Tool) parse(args json.RawMessage) (checked json.RawMessage, in any, err
 	if err := t.Err(); err != nil {
 		return nil, nil, Fatal(err)
 	}
-	if checked, err = t.schema.Check(args); err != nil {
+	if checked, err = t.schema.Check(args); err == nil && t.exact {
+		err = t.schema.Extra(args)
+	}
+	if err != nil {
 		return nil, nil, t.refuse(err)
 	}
 	if in, err = t.decode(checked); err != nil {

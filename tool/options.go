@@ -13,7 +13,7 @@ import (
 type Option func(*options)
 
 type options struct {
-	direct        bool
+	direct, exact bool
 	refine        []func(*jsonschema.Schema)
 	reads, writes *locator
 	contract      Contract
@@ -36,6 +36,11 @@ func ReturnDirect() Option { return func(o *options) { o.direct = true } }
 
 // ReturnsDirect reports whether the tool was made with ReturnDirect.
 func (t *Tool) ReturnsDirect() bool { return t.direct }
+
+// RefuseExtra refuses a call that has an argument which the schema does not name, instead
+// of ignoring that. It is for a tool that would do harm without a filter that the model
+// has imagined.
+func RefuseExtra() Option { return func(o *options) { o.exact = true } }
 
 // Schema edits the schema that New inferred, to add what tags cannot say: enums,
 // bounds, defaults. Ollama shows a model enums but no bounds or defaults, so

@@ -9,7 +9,7 @@
 // repaired, at any depth:
 //
 //   - No arguments, or null, mean {}.
-//   - Extra arguments are ignored.
+//   - Extra arguments are ignored, unless the tool has [RefuseExtra].
 //   - A key in the wrong letter case stands for the right one, if that is absent.
 //   - Null for an optional argument means absent, unless its schema lists null.
 //   - An absent argument takes its schema's default.

@@ -28,6 +28,21 @@ func (s *Schema) Mend(args json.RawMessage) (mended json.RawMessage, notes []str
 	return out, m.notes
 }
 
+// Extra returns an error for the first key of args, a JSON object that passes Check, that
+// names no property.
+func (s *Schema) Extra(args json.RawMessage) error {
+	r, v := s.root.settled(), value(bytes.TrimSpace(args))
+	if r == nil || len(v) == 0 || v.kind() != kindObject {
+		return nil
+	}
+	for key := range v.members() {
+		if i, _ := r.find(key.text()); i < 0 {
+			return fmt.Errorf("%s is not an argument, so it would have had no effect", quote(key))
+		}
+	}
+	return nil
+}
+
 // Fold returns a name without letter case and separators.
 func Fold(name string) string {
 	return strings.Map(func(r rune) rune {

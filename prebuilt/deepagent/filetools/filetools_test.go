@@ -177,3 +177,16 @@ func TestListWriteDelete(t *testing.T) {
 		assert.Equal(t, "/a.txt", s.call("ls", nil))
 	})
 }
+
+func TestDeleteRefusesAFilterThatItDoesNotHave(t *testing.T) {
+	tools, err := filetools.New(backend.State(), filetools.Config{Tools: []string{"read_file", "delete"}})
+	require.NoError(t, err)
+	for args, refused := range map[string]bool{`{"file_path": "/logs", "pattern": "*.tmp"}`: true, `{"File_Path": "/logs"}`: false} {
+		_, err := tools[1].Check([]byte(args))
+		if refused {
+			assert.ErrorContains(t, err, `"pattern" is not an argument`)
+		} else {
+			assert.NoError(t, err)
+		}
+	}
+}

@@ -47,5 +47,5 @@ func (f *files) deleteTool(deleter backend.Deleter) *tool.Tool {
 			}
 			return fmt.Sprintf("Deleted %s.", touched(args.FilePath)), nil
 		},
-		f.changes(tool.AtMostOnce()), tool.Writes(func(a deleteArgs) string { return touched(a.FilePath) }))
+		f.changes(tool.AtMostOnce()), tool.RefuseExtra(), tool.Writes(func(a deleteArgs) string { return touched(a.FilePath) }))
 }
