@@ -153,7 +153,11 @@ func TestCallsNameTheCleanPathTheyTouch(t *testing.T) {
 	s := newSession(t.Context(), t, backend.State(), 0)
 	raw := json.RawMessage(`{"file_path":"a\\b","path":"./a//b/","content":"","old_string":"x","new_string":"","pattern":"x"}`)
 	for name, made := range s.tools {
-		path, writes := made.Touches(raw)
+		given := raw
+		if name == "delete" { // which takes no extra arguments
+			given = json.RawMessage(`{"file_path":"a\\b"}`)
+		}
+		path, writes := made.Touches(given)
 		assert.Equal(t, "/a/b", path, name)
 		assert.Equal(t, name == "write_file" || name == "edit_file" || name == "delete", writes, name)
 	}

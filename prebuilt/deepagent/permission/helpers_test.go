@@ -45,6 +45,9 @@ func rules(lines ...string) (list []permission.Rule) {
 // the arguments of every file tool, and each takes its own.
 func call(line string) model.ToolCall {
 	fields := append(strings.Fields(line), "text")
+	if fields[0] == "delete" { // which takes no extra arguments
+		return modeltest.Call("delete", map[string]string{"file_path": fields[1]})
+	}
 	return modeltest.Call(fields[0], map[string]string{
 		"file_path": fields[1], "path": fields[1], "pattern": fields[2],
 		"content": "new", "old_string": "text", "new_string": "new",
