@@ -72,6 +72,8 @@ Exit codes: 0 finished, 1 failed or stopped, 2 wrong usage, 3 paused for approva
 	db := &database{}
 	db.addFlags(root.PersistentFlags())
 	root.AddCommand(newRun(db), newChat(db), newResume(db), newServe(db), newWorker(db), newInspect(db), newThreads(db), newDescribe(db), newDoctor(db), newPull())
+	addVersion(root)
+	addCompletion(root, db)
 	return root
 }
 
