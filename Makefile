@@ -8,13 +8,25 @@ PROVIDERS := ollama ollabridge openai anthropic openrouter gateway
 MODEL_SPEC := $(if $(MODEL),$(if $(filter $(addsuffix :%,$(PROVIDERS)),$(MODEL)),,ollama:)$(MODEL))
 export MODEL MODEL_SPEC
 
-.PHONY: help build demo test test-ollama test-integration test-cluster lint lint-go lint-scripts compat bench bench-server bench-cluster temporal-on-path eval
+# -trimpath keeps this machine's paths out of the archive, but compiles every dependency anew.
+DIST ?= dist
+DIST_FLAGS ?= -trimpath '-ldflags=-s -w'
+
+API_TEST := go test -tags integration -count 1 -run '^TestRecordOf' ./internal/apirecord ./internal/cli ./server/internal/routerecord
+
+.PHONY: help build dist api demo test test-api test-install test-nocgo test-ollama test-integration test-cluster lint lint-go lint-scripts compat bench bench-server bench-cluster temporal-on-path eval
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Write bin/deepstep
-	go build -o bin/deepstep ./cmd/deepstep
+	go build -buildvcs=auto -o bin/deepstep ./cmd/deepstep
+
+dist: ## Write an archive of the command, with licences and checksums, to dist/
+	scripts/dist.sh "$(DIST)" $(DIST_FLAGS)
+
+api: ## Record additions to the library, the command and the routes in api/ [FORCE=1 to break a promise]
+	$(API_TEST) -record=$(if $(filter 1,$(FORCE)),force,add)
 
 demo: ## Audit a small project, pause, and resume in a second process [MODEL=NAME]
 	@go run ./examples/audit -model "$$MODEL_SPEC"
@@ -22,11 +34,20 @@ demo: ## Audit a small project, pause, and resume in a second process [MODEL=NAM
 test: ## Run the tests, which need no service
 	go test -race ./...
 
+test-api: ## Fail if the library, the command or the routes differ from the records in api/
+	$(API_TEST)
+
+test-install: ## Install in the three ways of docs/install.md, and run an agent with each
+	go test -tags integration -count 1 -timeout 30m ./internal/install
+
+test-nocgo: ## Build the engine and the agents without cgo, and type-check them for macOS and Windows
+	scripts/test-nocgo.sh
+
 test-ollama: ## Test the Ollama adapter against a real server, started on loopback
 	scripts/test-ollama.sh
 
 test-integration: ## Test against bubblewrap, BusyBox, a real MCP server, OllaBridge and Chromium (needs Python 3 and Node.js)
-	go test -tags integration ./prebuilt/deepagent/backend/shell ./prebuilt/deepagent/backend/remote
+	go test -tags integration ./prebuilt/deepagent/backend/shell ./prebuilt/deepagent/backend/sandbox
 	scripts/test-mcp.sh
 	scripts/test-ollabridge.sh
 	compat/inspector/run.sh
