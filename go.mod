@@ -66,7 +66,7 @@ require (
 	github.com/kljensen/snowball v0.10.0
 	github.com/mailru/easyjson v0.7.7 // indirect
 	github.com/mattn/go-isatty v0.0.24 // indirect
-	github.com/modelcontextprotocol/go-sdk v1.8.0
+	github.com/modelcontextprotocol/go-sdk v1.9.1
 	github.com/ncruces/go-strftime v1.1.0 // indirect
 	github.com/openai/openai-go/v3 v3.105.0
 	github.com/pb33f/ordered-map/v2 v2.3.1 // indirect

@@ -1,6 +1,12 @@
 package checkpoint
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrNoCheckpoint reports an address that matches no checkpoint of an existing thread.
+var ErrNoCheckpoint = errors.New("no such checkpoint")
 
 // BusyError reports that another run holds the thread.
 type BusyError struct{ Thread string }

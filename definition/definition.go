@@ -72,7 +72,7 @@ type Tool struct {
 	Idempotent    bool   `json:"idempotent,omitempty"`
 	InState       bool   `json:"in_state,omitempty"`
 	AtMostOnce    bool   `json:"at_most_once,omitempty"`
-	Deadline      string `json:"deadline,omitempty"`
+	Timeout       string `json:"timeout,omitempty"`
 	Postcondition bool   `json:"postcondition,omitempty"`
 	AskIfUnknown  bool   `json:"ask_if_unknown,omitempty"`
 	ReturnDirect  bool   `json:"return_direct,omitempty"`

@@ -125,7 +125,7 @@ func TestDiffNamesWhatChanged(t *testing.T) {
 
 func TestRegistryKeepsDocumentsAndFilesAndNoticesDamage(t *testing.T) {
 	ctx, now := t.Context(), time.Now()
-	s := store.NewMemory(store.DefaultTTL(time.Hour), store.Clock(func() time.Time { return now }))
+	s := store.NewMemory(store.Config{TTL: time.Hour, Clock: func() time.Time { return now }})
 	d := document(t, sample())
 	parsed, err := definition.Parse([]byte(d.String()))
 	require.NoError(t, err)
@@ -156,7 +156,7 @@ func TestRegistryKeepsDocumentsAndFilesAndNoticesDamage(t *testing.T) {
 }
 
 func TestExcludedFilesAreNotRegistered(t *testing.T) {
-	s := store.NewMemory()
+	s := store.NewMemory(store.Config{})
 	require.NoError(t, definition.Register(t.Context(), s, document(t, sample(), "/skills")))
 	_, err := definition.LookupFile(t.Context(), s, definition.Hash(skill))
 	assert.ErrorIs(t, err, definition.ErrNotRegistered)

@@ -18,7 +18,7 @@ var (
 	documentSpace = []string{"deepstep", "definitions"}
 	fileSpace     = []string{"deepstep", "definition_files"}
 	// What a thread refers to must not expire, and is never searched for by meaning.
-	forGood = []store.PutOption{store.TTL(0), store.IndexOnly()}
+	forGood = []store.Option{store.TTL(0), store.Index()}
 )
 
 type storedFile struct {

@@ -51,12 +51,12 @@ type contestant struct {
 type builder func(context.Context, model.Model, backend.Backend) (*react.Agent, error)
 
 func plainLoop(_ context.Context, m model.Model, files backend.Backend) (*react.Agent, error) {
-	tools, err := filetools.New(files, filetools.Config{})
+	tools, err := filetools.Tools(files, filetools.Config{})
 	if err != nil {
 		return nil, err
 	}
 	return react.New(react.Config{
-		Model: m, SystemPrompt: systemPrompt, Tools: tools, NoRepairs: true,
+		Model: m, SystemPrompt: systemPrompt, Tools: tools, Repairs: repair.Config{Off: true},
 		Graph: graph.Config{Checkpointer: checkpoint.NewMemory()},
 	})
 }
@@ -64,7 +64,7 @@ func plainLoop(_ context.Context, m model.Model, files backend.Backend) (*react.
 func deepAgent(repairs bool) builder {
 	return func(ctx context.Context, m model.Model, files backend.Backend) (*react.Agent, error) {
 		return deepagent.New(ctx, deepagent.Config{
-			Model: m, SystemPrompt: systemPrompt, Backend: files, NoRepairs: !repairs,
+			Model: m, SystemPrompt: systemPrompt, Backend: files, Repairs: repair.Config{Off: !repairs},
 			Graph: graph.Config{Checkpointer: checkpoint.NewMemory()},
 		})
 	}

@@ -57,7 +57,7 @@ func scriptedSolver(window int, takesNotes bool) model.Model {
 			return model.Assistant("Notes:\n" + strings.Join(notedPattern.FindAllString(seen, -1), "\n")), nil
 		}
 		return model.Assistant("Things happened."), nil
-	}, modeltest.Window(window))
+	}).With(modeltest.Config{Window: window})
 }
 
 func solve(seen string, last model.Message) model.Message {

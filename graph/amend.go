@@ -19,7 +19,7 @@ func (r *run) updateValues(cmd Command) error {
 		return err
 	}
 	if len(routes) > 0 && r.takingInput() {
-		return mistake("an update cannot add tasks to a thread whose input is not applied yet: resume it first, or pass graph.As")
+		return mistake("an update cannot add tasks to a thread whose input is not applied yet: resume it first, or pass graph.AsNode")
 	}
 	r.settle(writes)
 	for i := range r.tasks {

@@ -23,19 +23,16 @@ func (a *App[S]) untyped() *program {
 // Name returns the graph's Config.Name.
 func (a *App[S]) Name() string { return a.program.config.Name }
 
-// Origin returns the graph's Config.Origin.
-func (a *App[S]) Origin() any { return a.program.config.Origin }
-
 // Result is the state in which a call left the graph. It is read-only.
 type Result[S any] struct {
 	// State and Values leave out channels that are hidden from output. After a
 	// pause they include the writes of the tasks that finished, and kept writes.
-	State  S
-	Values state.Values
+	State  S            `json:"state"`
+	Values state.Values `json:"values"`
 	// Paused is true if the run waits for Resume.
-	Paused bool
+	Paused bool `json:"paused"`
 	// Interrupts are the open questions. A static pause has none.
-	Interrupts []stream.Interrupt
+	Interrupts []stream.Interrupt `json:"interrupts,omitempty"`
 }
 
 // outcome is a Result without its type.

@@ -52,7 +52,7 @@ func (l spyLease) Commit(ctx context.Context, batch checkpoint.Batch) error {
 }
 
 func TestEveryDurabilitySavesTheSameCheckpoints(t *testing.T) {
-	for _, when := range []graph.Durability{graph.Sync, graph.Async, graph.Exit} {
+	for _, when := range []graph.SaveMode{graph.Sync, graph.Async, graph.Exit} {
 		th := build(t).logs("a", "b").path(start, "a", "b").thread(graph.Config{Durability: when})
 		th.invoke(say("1"))
 		th.invoke(say("2"))
@@ -71,7 +71,7 @@ func TestEveryDurabilitySavesTheSameCheckpoints(t *testing.T) {
 }
 
 func TestSyncCommitsEachStepOnceAndExitOnlyAtTheEnd(t *testing.T) {
-	for when, want := range map[graph.Durability]string{"": "1 2 3", graph.Exit: "0 0 1"} {
+	for when, want := range map[graph.SaveMode]string{"": "1 2 3", graph.Exit: "0 0 1"} {
 		spy := &spySaver{Saver: checkpoint.NewMemory()}
 		commits := func(context.Context, S) (graph.Command, error) { return say(fmt.Sprint(spy.commits.Load())), nil }
 		th := build(t).node("a", commits).node("b", commits).path(start, "a", "b").thread(graph.Config{Checkpointer: spy, Durability: when})
@@ -83,8 +83,8 @@ func TestSyncCommitsEachStepOnceAndExitOnlyAtTheEnd(t *testing.T) {
 func TestExitDurabilitySavesAPauseWithItsPendingWrites(t *testing.T) {
 	b := build(t).node("a", asks("a")).logs("b").fan(start, "a", "b")
 	th := b.thread()
-	th.invoke(none, graph.Save(graph.Exit))
-	require.Equal(t, "a=1 b", th.finish(graph.Answer("1"), graph.Save(graph.Exit)))
+	th.invoke(none, graph.Durability(graph.Exit))
+	require.Equal(t, "a=1 b", th.finish(graph.Answer("1"), graph.Durability(graph.Exit)))
 	require.Equal(t, 1, b.runs()["b"])
 }
 
@@ -92,7 +92,7 @@ func TestAFailedSaveFailsTheRunAndLosesNothingSaved(t *testing.T) {
 	child := build(t).logs("c1", "c2").path(start, "c1", "c2").compile()
 	swallow := graph.OnError(func(context.Context, S, *graph.NodeError) (graph.Command, error) { return say("handled"), nil })
 	b := build(t).logs("a", "b", "z").sub("c", child, swallow, graph.Retry()).fan(start, "a", "b").path("a", "c", "z")
-	for _, when := range []graph.Durability{graph.Sync, graph.Async, graph.Exit} {
+	for _, when := range []graph.SaveMode{graph.Sync, graph.Async, graph.Exit} {
 		for failAt := int32(1); ; failAt++ {
 			spy := &spySaver{Saver: checkpoint.NewMemory(), failAt: failAt}
 			th := b.thread(graph.Config{Checkpointer: spy, Durability: when})
@@ -155,7 +155,7 @@ func TestAnUnknownThreadReadsEmptyAndCannotBeResumed(t *testing.T) {
 	_, err := th.app.Invoke(t.Context(), none)
 	require.ErrorContains(t, err, "needs a thread id")
 	th.invoke(none)
-	require.ErrorIs(t, th.refuses(graph.At(state.Ref{Checkpoint: "999"})), graph.ErrNoCheckpoint)
+	require.ErrorIs(t, th.refuses(graph.At(state.Ref{Checkpoint: "999"})), checkpoint.ErrNoCheckpoint)
 }
 
 func TestResumingAFinishedThreadRunsAndSavesNothing(t *testing.T) {
@@ -205,7 +205,7 @@ func TestNewInputDropsPendingWorkUnlessAskedToKeepIt(t *testing.T) {
 }
 
 func TestAResultIsSavedWhileItsSiblingsRun(t *testing.T) {
-	for _, when := range []graph.Durability{graph.Sync, graph.Async} {
+	for _, when := range []graph.SaveMode{graph.Sync, graph.Async} {
 		synctest.Test(t, func(t *testing.T) {
 			var th *thread
 			th = build(t).logs("a").node("b", afterOthers(func(context.Context, S) (graph.Command, error) {

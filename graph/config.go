@@ -3,6 +3,8 @@ package graph
 import (
 	"context"
 
+	"github.com/deepstep-go/deepstep/internal/origin"
+
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/store"
 )
@@ -15,15 +17,13 @@ const DefaultRecursionLimit = 9999
 type Config struct {
 	// Name appears in the graph's events.
 	Name string
-	// Origin is for a package that builds graphs, to find again what it made one from.
-	Origin any
 	// Context, unless nil, derives the context of each run from the caller's.
 	Context func(context.Context) context.Context
 
 	// Checkpointer saves the graph's threads. A subgraph uses its parent's instead.
 	Checkpointer checkpoint.Saver
 	// Durability says when saves happen. A subgraph uses its parent's instead.
-	Durability Durability
+	Durability SaveMode
 	// AsSubgraph says what is saved when the graph runs inside another.
 	AsSubgraph Retention
 	// KeepFinishedWork changes what new input does to a thread that stopped in
@@ -57,22 +57,26 @@ type Config struct {
 	// DetectMutation fails a step in which a task changed the state in place. It
 	// encodes the whole state twice in each step, so it is meant for tests.
 	DetectMutation bool
+
+	originTag
 }
 
-// Durability says when a run's progress is saved. In every mode, the start and
+type originTag = origin.Tag
+
+// SaveMode says when a run's progress is saved. In every mode, the start and
 // result of an Effect and an accepted answer are saved at once.
-type Durability string
+type SaveMode string
 
 const (
 	// Sync saves each step before the next one starts. It is the default.
-	Sync Durability = "sync"
+	Sync SaveMode = "sync"
 	// Async saves each step while the next one runs. A crash can lose the last two.
-	Async Durability = "async"
+	Async SaveMode = "async"
 	// Exit saves when the call finishes, pauses or fails. A crash loses the call.
-	Exit Durability = "exit"
+	Exit SaveMode = "exit"
 )
 
-func (d Durability) valid() bool { return d == "" || d == Sync || d == Async || d == Exit }
+func (d SaveMode) valid() bool { return d == "" || d == Sync || d == Async || d == Exit }
 
 // Retention says what a subgraph saves.
 type Retention uint8

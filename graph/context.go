@@ -12,7 +12,7 @@ import (
 type runContextKey[T any] struct{}
 
 // RunContext hands value to every task of the call, subgraphs included, which get
-// it with Context. It is never saved, so it suits credentials and connections,
+// it with RunContextOf. It is never saved, so it suits credentials and connections,
 // and must be passed again on resume. A call holds one value of each type.
 func RunContext[T any](value T) Option {
 	return setting("RunContext", methodRun|methodUpdate, func(c *call) {
@@ -29,8 +29,8 @@ func (c *call) withContexts(ctx context.Context) context.Context {
 	return ctx
 }
 
-// Context returns the value of type T that was given to RunContext.
-func Context[T any](ctx context.Context) (value T, err error) {
+// RunContextOf returns the value of type T that was given to RunContext.
+func RunContextOf[T any](ctx context.Context) (value T, err error) {
 	given, ok := ctx.Value(runContextKey[T]{}).(*T)
 	if !ok {
 		return value, mistake("the run has no context of type %v: pass graph.RunContext to the call, also when resuming", reflect.TypeFor[T]())

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/deepstep-go/deepstep/internal/journal"
 )
 
 var (
@@ -19,9 +17,6 @@ var (
 
 	// ErrNoCheckpointer reports a call that needs Config.Checkpointer.
 	ErrNoCheckpointer = errors.New("the graph has no checkpointer: set Config.Checkpointer")
-
-	// ErrNoCheckpoint reports an address that matches no checkpoint.
-	ErrNoCheckpoint = journal.ErrNoCheckpoint
 
 	// ErrMisuse matches a mistake in the program that only a run can show, such as a
 	// write to a channel that the graph lacks. It is never retried.
@@ -65,8 +60,11 @@ type ConflictError struct {
 }
 
 func (e *ConflictError) Error() string {
-	return fmt.Sprintf("%q and %q both set channel %q in one step: let one of them set it, or write to a channel with a reducer",
-		e.Nodes[0], e.Nodes[1], e.Channel)
+	writers := fmt.Sprintf("%q and %q", e.Nodes[0], e.Nodes[1])
+	if e.Nodes[0] == e.Nodes[1] {
+		writers = fmt.Sprintf("two tasks of %q", e.Nodes[0])
+	}
+	return fmt.Sprintf("%s both set channel %q in one step: let only one set it, or declare it with state.Reduce and add to it", writers, e.Channel)
 }
 
 // AnswerError reports an answer that was refused. It was not saved, and the

@@ -51,7 +51,7 @@ func (p *program) channelIndex(def *channel.Def) (int, error) {
 	if _, namesake := p.indexByName[def.Name]; namesake {
 		return 0, twoDefinitions(def.Name)
 	}
-	return 0, mistake("the graph has no channel %q: pass it to graph.New", def.Name)
+	return 0, mistake("the graph has no channel %q: pass it to graph.New, or for an agent list it in Config.Channels or a middleware's Channels", def.Name)
 }
 
 // idIfMissing runs when a write is taken, not when it is made, so that a Command

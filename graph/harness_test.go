@@ -271,7 +271,7 @@ func restarts(t testing.TB) func() graph.Config {
 	return func() graph.Config {
 		closeDB()
 		var err error
-		db, err = sqlite.Open(path)
+		db, err = sqlite.Open(path, sqlite.Config{})
 		require.NoError(t, err)
 		return graph.Config{Checkpointer: db}
 	}

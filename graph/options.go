@@ -45,7 +45,7 @@ type call struct {
 	answers []offer
 
 	limit, concurrency      int
-	durability              Durability
+	durability              SaveMode
 	pauseBefore, pauseAfter []string
 	metadata                map[string]any
 	contexts                []func(context.Context) context.Context
@@ -151,9 +151,9 @@ func MaxConcurrency(tasks int) Option {
 	return positive("MaxConcurrency", methodRun, tasks, func(c *call) { c.concurrency = tasks })
 }
 
-// Save replaces Config.Durability for this call.
-func Save(when Durability) Option {
-	return Option{"Save", methodRun, func(c *call) error {
+// Durability replaces Config.Durability for this call.
+func Durability(when SaveMode) Option {
+	return Option{"Durability", methodRun, func(c *call) error {
 		if c.durability = when; !when.valid() {
 			return fmt.Errorf("%q is no durability: use Sync, Async or Exit", when)
 		}
@@ -221,11 +221,11 @@ func Subgraphs() Option {
 	return setting("Subgraphs", methodStream|methodState, func(c *call) { c.subgraphs = true })
 }
 
-// As makes UpdateState act as the given node, whose edges and routers then decide
-// what runs next. As End drops a stopped step's unfinished tasks, and keeps the
+// AsNode makes UpdateState act as the given node, whose edges and routers then decide
+// what runs next. AsNode End drops a stopped step's unfinished tasks, and keeps the
 // writes and successors of the finished ones.
-func As(node string) Option {
-	return setting("As", methodUpdateOne, func(c *call) { c.asNode = node })
+func AsNode(node string) Option {
+	return setting("AsNode", methodUpdateOne, func(c *call) { c.asNode = node })
 }
 
 // Before makes History start after the checkpoint with the given id.

@@ -15,42 +15,44 @@ import (
 type Snapshot[S any] struct {
 	// State and Values include hidden channels. In a subgraph's snapshot, State has
 	// only the channels that the subgraph shares with S; Values has all.
-	State  S
-	Values state.Values
+	State  S            `json:"state"`
+	Values state.Values `json:"values"`
 
 	// Ref is zero for a thread that does not exist, and Parent for a first checkpoint.
-	Ref, Parent state.Ref
-	Metadata    stream.Metadata
-	Created     time.Time
+	Ref      state.Ref       `json:"config"`
+	Parent   state.Ref       `json:"parent_config,omitzero"`
+	Metadata stream.Metadata `json:"metadata"`
+	Created  time.Time       `json:"created_at"`
 
 	// Next names the node of each task that has yet to run. It is empty when the
 	// thread has finished.
-	Next  []string
-	Tasks []Task[S]
+	Next  []string  `json:"next"`
+	Tasks []Task[S] `json:"tasks"`
 	// Paused is true if the thread stopped at an interrupt or a static pause.
-	Paused bool
+	Paused bool `json:"paused"`
 	// Interrupts are exactly the questions that are open.
-	Interrupts []stream.Interrupt
+	Interrupts []stream.Interrupt `json:"interrupts,omitempty"`
 }
 
 // Task is a task of the step after a snapshot. Its progress is known only while
 // that is the thread's current step.
 type Task[S any] struct {
-	ID, Name string
+	ID   string `json:"id"`
+	Name string `json:"name"`
 	// Done is true if the task has finished, with the writes in Result.
-	Done       bool
-	Result     state.Writes
-	Error      string
-	Interrupts []stream.Interrupt
+	Done       bool               `json:"done"`
+	Result     state.Writes       `json:"result"`
+	Error      string             `json:"error,omitempty"`
+	Interrupts []stream.Interrupt `json:"interrupts,omitempty"`
 	// Children address the subgraphs that the task has run; pass one to At.
-	Children []state.Ref
+	Children []state.Ref `json:"children,omitempty"`
 	// Snapshots holds the state of each child, if Subgraphs asked for it.
-	Snapshots []Snapshot[S]
+	Snapshots []Snapshot[S] `json:"snapshots,omitempty"`
 }
 
 // State returns a thread's newest state, with the writes of finished tasks and kept
 // writes applied. A checkpoint that At addresses by its id comes as it was saved.
-// An unknown thread gives the zero Snapshot.
+// An unknown thread gives the zero Snapshot, whose Ref tells it from a finished one.
 func (a *App[S]) State(ctx context.Context, thread string, opts ...Option) (Snapshot[S], error) {
 	in, c, err := a.inspect("State", methodState, thread, opts)
 	if err != nil {

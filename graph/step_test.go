@@ -225,7 +225,7 @@ func TestRemainingStepsCountDownInEachGraph(t *testing.T) {
 func TestTheRunContextReachesSubgraphsAndIsNotSaved(t *testing.T) {
 	type user string
 	child := build(t).only(func(ctx context.Context, _ S) (graph.Command, error) {
-		name, err := graph.Context[user](ctx)
+		name, err := graph.RunContextOf[user](ctx)
 		return say(string(name)), err
 	})
 	th := build(t).around(child.compile()).thread(graph.Config{PauseBefore: []string{"sub"}})
@@ -237,8 +237,8 @@ func TestTheRunContextReachesSubgraphsAndIsNotSaved(t *testing.T) {
 func TestAnOptionThatWouldDoNothingIsAnError(t *testing.T) {
 	b := build(t).only(returns(none))
 	for _, option := range []graph.Option{
-		graph.Answer(1), graph.Modes(stream.Values), graph.As("n"), graph.Limit(1), graph.ShareState(),
-		graph.Thread("t"), graph.Save(graph.Exit), graph.PauseBefore("ghost"), graph.Metadata(map[string]any{"a": 1}),
+		graph.Answer(1), graph.Modes(stream.Values), graph.AsNode("n"), graph.Limit(1), graph.ShareState(),
+		graph.Thread("t"), graph.Durability(graph.Exit), graph.PauseBefore("ghost"), graph.Metadata(map[string]any{"a": 1}),
 	} {
 		_, err := b.try(option)
 		require.Error(t, err)

@@ -18,7 +18,7 @@ import (
 // invokeChild runs the graph as a subgraph of the task that s belongs to.
 func (p *program) invokeChild(ctx context.Context, c *call, s *scope) (outcome, error) {
 	if c.at != (state.Ref{}) || c.durability != "" {
-		return outcome{}, mistake("graph.At and graph.Save do not apply to a subgraph: pass them to the root's call")
+		return outcome{}, mistake("graph.At and graph.Durability do not apply to a subgraph: pass them to the root's call")
 	}
 	above := s.attempt.run
 	r, err := p.newRun(above.thread, c)

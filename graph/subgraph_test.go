@@ -236,7 +236,7 @@ func TestASubgraphWhoseInputWasLostInACrashBeginsAgain(t *testing.T) {
 }
 
 func TestASubgraphUsesItsParentsStore(t *testing.T) {
-	shared := store.NewMemory()
+	shared := store.NewMemory(store.Config{})
 	child := build(t).only(func(ctx context.Context, _ S) (graph.Command, error) {
 		found, err := graph.Store(ctx)
 		return say(fmt.Sprint(found == shared)), err

@@ -15,7 +15,7 @@ type thread struct {
 	id string
 	// session is nil if nothing is saved.
 	session    *journal.Session
-	durability Durability
+	durability SaveMode
 	// gate holds the answers of a resume; it is nil if there are none.
 	gate *gate
 	// replayed numbers the root checkpoint that the call replays, if it does.
@@ -82,7 +82,7 @@ func locate(ctx context.Context, reader *journal.Reader, c *call) (*journal.Posi
 	}
 	position, err := reader.Head(ctx, c.at.Namespace)
 	if err == nil && position == nil && c.at.Namespace != "" {
-		err = mistake("%w: thread %q has no namespace %q (its snapshots list those of their tasks)", ErrNoCheckpoint, reader.Thread, c.at.Namespace)
+		err = mistake("%w: thread %q has no namespace %q (its snapshots list those of their tasks)", checkpoint.ErrNoCheckpoint, reader.Thread, c.at.Namespace)
 	}
 	return position, err
 }

@@ -23,8 +23,8 @@ type NodeUpdate struct {
 // UpdateState applies cmd through the reducers, saves the result as a new
 // checkpoint, and returns its address. No node runs.
 //
-// With As, it acts as that node: the node's edges and routers replace what was
-// scheduled. Without As, on a thread that has tasks pending, it changes values
+// With AsNode, it acts as that node: the node's edges and routers replace what was
+// scheduled. Without AsNode, on a thread that has tasks pending, it changes values
 // only, and the tasks keep their ids, questions and progress; what they have
 // written to the same channels applies first. Otherwise it acts as the node that
 // ran last, or as Start on a new thread.
@@ -193,7 +193,7 @@ func (r *run) actingNode(name string) (*node, error) {
 		case r.origin == nil || len(r.origin.Ran) == 0:
 			name = Start
 		case len(r.origin.Ran) > 1:
-			return nil, mistake("the nodes %q all ran last, so the update is ambiguous: pass graph.As", r.origin.Ran)
+			return nil, mistake("the nodes %q all ran last, so the update is ambiguous: pass graph.AsNode", r.origin.Ran)
 		default:
 			name = r.origin.Ran[0]
 		}
@@ -204,5 +204,5 @@ func (r *run) actingNode(name string) (*node, error) {
 	if n := r.nodes[name]; n != nil {
 		return n, nil
 	}
-	return nil, mistake("cannot update as %q, which is not a node: pass graph.As with one that is", name)
+	return nil, mistake("cannot update as %q, which is not a node: pass graph.AsNode with one that is", name)
 }

@@ -20,7 +20,7 @@ func TestAnUpdateAsANodeFollowsItsEdgesAndRouters(t *testing.T) {
 	b.AddRouter("b", func(_ context.Context, s S) (graph.Command, error) { return graph.Goto(s.Text), nil })
 	th := b.thread()
 	th.invoke(none, graph.PauseBefore("a"))
-	ref := th.update(say("edit").And(setText("routed")), graph.As("b"))
+	ref := th.update(say("edit").And(setText("routed")), graph.AsNode("b"))
 	require.Equal(t, ref, th.state().Ref)
 	require.Equal(t, []string{"1 update c routed"}, outline(th.history(graph.Limit(1))))
 	require.Equal(t, "edit c routed", th.finish())
@@ -38,7 +38,7 @@ func TestAnUnnamedUpdateActsAsTheLastNodeOrAsStart(t *testing.T) {
 	records := th.records()
 	_, err := th.app.UpdateState(t.Context(), "t", none)
 	require.ErrorContains(t, err, "ambiguous")
-	_, err = th.app.UpdateState(t.Context(), "t", none, graph.As("ghost"))
+	_, err = th.app.UpdateState(t.Context(), "t", none, graph.AsNode("ghost"))
 	require.ErrorContains(t, err, "ghost")
 	require.Equal(t, records, th.records())
 }
@@ -46,7 +46,7 @@ func TestAnUnnamedUpdateActsAsTheLastNodeOrAsStart(t *testing.T) {
 func TestAnUpdateAsEndDropsOnlyUnfinishedTasks(t *testing.T) {
 	th := build(t).node("a", asks("a")).logs("a2", "b", "b2").path(start, "a", "a2").path(start, "b", "b2").thread()
 	th.invoke(none)
-	th.update(none, graph.As(end))
+	th.update(none, graph.AsNode(end))
 	require.Empty(t, th.state().Interrupts)
 	require.Equal(t, "b b2", th.finish())
 }
@@ -174,7 +174,7 @@ func TestAValuesUpdateInASubgraphReachesTheParent(t *testing.T) {
 
 func TestAnUpdateAsANodeOfASubgraphWithdrawsItsQuestion(t *testing.T) {
 	th, _, inner := twoDeep(t)
-	th.update(say("skipped"), inner, graph.As("b"))
+	th.update(say("skipped"), inner, graph.AsNode("b"))
 	require.Empty(t, th.state().Interrupts)
 	require.Equal(t, "in a skipped c m z", th.finish())
 }
@@ -214,6 +214,6 @@ func TestAnUpdateAsEndClearsEphemeralValues(t *testing.T) {
 	brief := state.Ephemeral[string]("brief")
 	th := build(t, brief).only(asks("q")).thread()
 	th.invoke(graph.Update(brief.Write("x")))
-	th.update(none, graph.As(end))
+	th.update(none, graph.AsNode(end))
 	require.Empty(t, read(t, brief, th.state().Values))
 }

@@ -86,7 +86,7 @@ type script map[string][]state.Write
 // scripted makes its writes one at a time, reading each back and appending to it.
 func scripted(name string) func(context.Context, lists) (graph.Command, error) {
 	return func(ctx context.Context, _ lists) (graph.Command, error) {
-		writes, err := graph.Context[script](ctx)
+		writes, err := graph.RunContextOf[script](ctx)
 		if err != nil {
 			return graph.Command{}, err
 		}

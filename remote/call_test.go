@@ -152,7 +152,7 @@ func TestARerunStartsNothingTwice(t *testing.T) {
 			return nil
 		})
 		saver := checkpoint.NewMemory()
-		_, err := calling(t, connect(t, remote.Config{URL: dying, Patience: time.Nanosecond}), saver).Invoke(t.Context(), write("go"), graph.Thread("t"))
+		_, err := calling(t, connect(t, remote.Config{BaseURL: dying, Patience: time.Nanosecond}), saver).Invoke(t.Context(), write("go"), graph.Thread("t"))
 		require.ErrorContains(t, err, "gave up on the server")
 
 		res, err := calling(t, at(t, c.URL), saver).Resume(t.Context(), "t")

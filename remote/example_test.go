@@ -42,7 +42,7 @@ func Example() {
 	url, stop := serveScripted()
 	defer stop()
 
-	agent := must(remote.New(remote.Config{URL: url, Graph: "agent"}))
+	agent := must(remote.New(remote.Config{BaseURL: url, Graph: "agent"}))
 	run := must(agent.Start(ctx, remote.Request{Input: react.Say("Hello."), Modes: []stream.Mode{stream.Messages}}))
 	for event, err := range agent.Stream(ctx, run) {
 		if chunk, ok := must(event, err).Data.(model.Chunk); ok {
@@ -55,7 +55,7 @@ func Example() {
 func ExampleCall() {
 	url, stop := serveScripted()
 	defer stop()
-	agent := must(remote.New(remote.Config{URL: url, Graph: "agent"}))
+	agent := must(remote.New(remote.Config{BaseURL: url, Graph: "agent"}))
 	type Ticket struct {
 		Question string `json:"question"`
 		Reply    string `json:"reply"`

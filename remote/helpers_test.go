@@ -61,13 +61,13 @@ func serve(t *testing.T, app graph.Runnable) *servertest.Client {
 func connect(t *testing.T, config remote.Config) *remote.Graph {
 	transport := &http.Transport{}
 	t.Cleanup(transport.CloseIdleConnections)
-	config.Graph, config.Transport = "agent", transport
+	config.Graph, config.HTTPClient = "agent", &http.Client{Transport: transport}
 	g, err := remote.New(config)
 	require.NoError(t, err)
 	return g
 }
 
-func at(t *testing.T, url string) *remote.Graph { return connect(t, remote.Config{URL: url}) }
+func at(t *testing.T, url string) *remote.Graph { return connect(t, remote.Config{BaseURL: url}) }
 
 // calling returns a local graph whose one node is g.
 func calling(t *testing.T, g *remote.Graph, saver checkpoint.Saver) *graph.App[text] {

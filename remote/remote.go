@@ -17,10 +17,10 @@ import (
 	"unicode"
 )
 
-// Config says where a graph is served. URL and Graph are required.
+// Config says where a graph is served. BaseURL and Graph are required.
 type Config struct {
-	// URL is the server's address, such as "http://localhost:2024".
-	URL string
+	// BaseURL is the server's address, such as "http://localhost:2024".
+	BaseURL string
 	// Graph is the id of a graph or of an assistant.
 	Graph string
 	// APIKey is sent in the header x-api-key. Neither it nor any of Headers is saved,
@@ -30,8 +30,9 @@ type Config struct {
 	// Patience is how long to keep trying a server that is unreachable, restarting or
 	// overloaded. The default is 30 s.
 	Patience time.Duration
-	// Transport sends the requests. The default is http.DefaultTransport.
-	Transport http.RoundTripper
+	// HTTPClient sends the requests. It defaults to [http.DefaultClient]. Give it no Timeout,
+	// since streams and waits last as long as their run.
+	HTTPClient *http.Client
 }
 
 // Graph is a graph on a server. It is safe for concurrent use.
@@ -62,9 +63,9 @@ func New(config Config) (*Graph, error) {
 		add(name, value)
 	}
 	add("X-Api-Key", config.APIKey)
-	address := strings.TrimRight(strings.TrimSpace(config.URL), "/")
+	address := strings.TrimRight(strings.TrimSpace(config.BaseURL), "/")
 	if u, err := url.Parse(address); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") || strings.ContainsAny(address, "@?#") {
-		problems = append(problems, errors.New("- Config.URL is not a plain address: write it like http://localhost:2024, with any credentials in APIKey or Headers"))
+		problems = append(problems, errors.New("- Config.BaseURL is not a plain address: write it like http://localhost:2024, with any credentials in APIKey or Headers"))
 	}
 	if config.Graph == "" {
 		problems = append(problems, errors.New(`- Config.Graph is empty: give the graph's id on the server, such as "agent"`))
@@ -75,7 +76,8 @@ func New(config Config) (*Graph, error) {
 	if len(problems) > 0 {
 		return nil, fmt.Errorf("the remote graph is not valid:\n%w", errors.Join(problems...))
 	}
-	client := &http.Client{Transport: config.Transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := new(*cmp.Or(config.HTTPClient, http.DefaultClient))
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &Graph{
 		id: config.Graph, url: address, patience: cmp.Or(config.Patience, 30*time.Second), redact: strings.NewReplacer(secrets...).Replace,
 		send: func(r *http.Request) (*http.Response, error) {

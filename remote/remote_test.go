@@ -131,7 +131,7 @@ func TestTheKeyGoesOnlyToItsServer(t *testing.T) {
 	require.ErrorAs(t, err, &refusal)
 	assert.Equal(t, http.StatusUnauthorized, refusal.Status)
 
-	g, saver := connect(t, remote.Config{URL: c.URL + "/", APIKey: key + "\r\n"}), checkpoint.NewMemory()
+	g, saver := connect(t, remote.Config{BaseURL: c.URL + "/", APIKey: key + "\r\n"}), checkpoint.NewMemory()
 	_, err = calling(t, g, saver).Invoke(t.Context(), write("go"), graph.Thread("t"))
 	require.ErrorContains(t, err, "[redacted] is no good here")
 	var saved bytes.Buffer
@@ -148,7 +148,7 @@ func TestTheKeyGoesOnlyToItsServer(t *testing.T) {
 		http.Error(w, `{"detail": "neither `+key+` nor tok-1"}`, http.StatusForbidden)
 	}))
 	defer front.Close()
-	g = connect(t, remote.Config{URL: front.URL, APIKey: key, Headers: map[string]string{"Authorization": "Bearer tok-1"}})
+	g = connect(t, remote.Config{BaseURL: front.URL, APIKey: key, Headers: map[string]string{"Authorization": "Bearer tok-1"}})
 	_, err = g.State(t.Context(), "t")
 	require.ErrorContains(t, err, "that is a redirect")
 	assert.EqualError(t, g.Cancel(t.Context(), remote.Run{Thread: "t", ID: "r"}), "the server answered 403: neither [redacted] nor [redacted]")
@@ -162,8 +162,8 @@ func TestAnotherKindOfServerIsNamedAsSuch(t *testing.T) {
 }
 
 func TestNewNamesEveryProblemAndNoSecret(t *testing.T) {
-	_, err := remote.New(remote.Config{URL: "http://me:sesame@localhost", APIKey: "ses\name", Patience: -time.Second})
-	assert.Regexp(t, `(?s)X-Api-Key.*Config.URL.*Config.Graph.*Config.Patience`, err)
+	_, err := remote.New(remote.Config{BaseURL: "http://me:sesame@localhost", APIKey: "ses\name", Patience: -time.Second})
+	assert.Regexp(t, `(?s)X-Api-Key.*Config.BaseURL.*Config.Graph.*Config.Patience`, err)
 	assert.NotContains(t, err.Error(), "ses")
 }
 

@@ -92,10 +92,10 @@ func TestAnAssistantsVersionsAreLimited(t *testing.T) {
 	config := inMemory(server.Config{})
 	f := serve(t, config)
 	id := at(f.OK("POST /assistants", object{"graph_id": "ledger"}), "assistant_id").(string)
-	row, err := config.Tables.Get(t.Context(), "assistant", id)
+	row, err := tables.Of(config.Tables).Get(t.Context(), "assistant", id)
 	require.NoError(t, err)
 	row.Data = bytes.Replace(row.Data, []byte(`"versions":1`), []byte(`"versions":9999`), 1)
-	require.NoError(t, config.Tables.Change(t.Context(), id, func(tx tables.Tx) error { return tx.Put(row) }))
+	require.NoError(t, tables.Of(config.Tables).Change(t.Context(), id, func(tx tables.Tx) error { return tx.Put(row) }))
 
 	require.EqualValues(t, 10_000, at(f.OK("PATCH /assistants/"+id, object{"name": "last"}), "version"))
 	f.Refused(409, "10000 versions", "PATCH /assistants/"+id, object{"name": "more"})

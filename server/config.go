@@ -66,7 +66,7 @@ type Config struct {
 
 // Tables is where a server keeps what is not in its checkpoints. Package server/sqlite
 // makes one.
-type Tables interface{ tables.Tables }
+type Tables interface{ tables.Opaque }
 
 // Access is what a request wants to do.
 type Access struct {
@@ -77,7 +77,7 @@ type Access struct {
 	Action string
 }
 
-// Run describes a run to its nodes, which get it with graph.Context[server.Run].
+// Run describes a run to its nodes, which get it with graph.RunContextOf[server.Run].
 type Run struct {
 	ID, Thread, Assistant, Graph string
 	// User asked for the run, on a thread of Owner's.
@@ -147,7 +147,7 @@ func (c *Config) bind() (_ map[string]graph.Untyped, problems error) {
 		}
 	}
 	if _, inMemory := c.Checkpointer.(*checkpoint.Memory); c.Tables == nil && inMemory {
-		c.Tables = tables.NewMemory()
+		c.Tables = tables.Hide(tables.NewMemory())
 	} else if c.Tables == nil {
 		problems = errors.Join(problems, errors.New("- Config.Tables is nil, so runs and owners would be lost while threads last: pass one from server/sqlite"))
 	}

@@ -106,7 +106,7 @@ func TestACrashAtAnyWriteChangesNothingForAClient(t *testing.T) {
 // crashAfter runs the first body, and cuts the second off for a new server to finish.
 func crashAfter(t *testing.T, agent graph.Runnable, writes int, bodies [2]object) (s story, crashed bool) {
 	config := server.Config{
-		Graphs: map[string]graph.Runnable{"agent": agent}, Checkpointer: checkpoint.NewMemory(), Tables: tables.NewMemory(), Logger: slog.New(slog.DiscardHandler),
+		Graphs: map[string]graph.Runnable{"agent": agent}, Checkpointer: checkpoint.NewMemory(), Tables: tables.Hide(tables.NewMemory()), Logger: slog.New(slog.DiscardHandler),
 	}
 	c := servertest.Start(t, config)
 	thread := c.Thread()
@@ -114,7 +114,7 @@ func crashAfter(t *testing.T, agent graph.Runnable, writes int, bodies [2]object
 	c.Stop()
 
 	doomed, f, done := config, &fuse{left: writes, blown: make(chan struct{})}, make(chan struct{}, 1)
-	doomed.Checkpointer, doomed.Tables = fusedSaver{config.Checkpointer, f}, fusedTables{config.Tables, f, done}
+	doomed.Checkpointer, doomed.Tables = fusedSaver{config.Checkpointer, f}, tables.Hide(fusedTables{tables.Of(config.Tables), f, done})
 	c = servertest.Start(t, doomed)
 	bodies[1]["stream_subgraphs"] = true
 	run := fixture{Client: c}.start(thread, bodies[1])
@@ -150,7 +150,7 @@ func TestARollbackSurvivesACrashAtAnyWrite(t *testing.T) {
 	for writes, crashed := 0, true; crashed; writes++ {
 		config := inMemory(server.Config{Logger: slog.New(slog.DiscardHandler)})
 		doomed, cut, done := config, &fuse{left: 1000, blown: make(chan struct{})}, make(chan struct{}, 2)
-		doomed.Checkpointer, doomed.Tables = fusedSaver{config.Checkpointer, cut}, fusedTables{config.Tables, cut, done}
+		doomed.Checkpointer, doomed.Tables = fusedSaver{config.Checkpointer, cut}, tables.Hide(fusedTables{tables.Of(config.Tables), cut, done})
 		f := serve(t, doomed)
 		f.OK("POST /threads/t/runs/wait", do("ask", "if_not_exists", "create"))
 		<-done
@@ -184,7 +184,7 @@ func TestARunThatKeepsCrashingFails(t *testing.T) {
 	// Each start gets as far as claiming the run. The first finds it suspended, not cut off.
 	for range 10 {
 		doomed, cut := config, &fuse{left: 1, blown: make(chan struct{})}
-		doomed.Tables = fusedTables{config.Tables, cut, nil}
+		doomed.Tables = tables.Hide(fusedTables{tables.Of(config.Tables), cut, nil})
 		f = serve(t, doomed)
 		<-cut.blown
 		f.Stop()
@@ -194,7 +194,7 @@ func TestARunThatKeepsCrashingFails(t *testing.T) {
 
 // garbledTables has events that do not decode, and signals each reading of them.
 type garbledTables struct {
-	server.Tables
+	tables.Tables
 	read chan struct{}
 }
 
@@ -212,7 +212,7 @@ func TestARunWhoseEventsAreDamagedFailsInTheEnd(t *testing.T) {
 	f.Stop()
 	for range 11 {
 		garbled, read := config, make(chan struct{}, 100)
-		garbled.Tables = garbledTables{config.Tables, read}
+		garbled.Tables = tables.Hide(garbledTables{tables.Of(config.Tables), read})
 		f = serve(t, garbled)
 		<-read
 		f.Stop()

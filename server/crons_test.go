@@ -55,7 +55,7 @@ func TestACronRunsOnceForTheTimesThatItMissed(t *testing.T) {
 	// The second round is what a crash before the cron's next time was saved would leave.
 	for range 2 {
 		for _, id := range ids {
-			require.NoError(t, config.Tables.Change(t.Context(), "", func(tx tables.Tx) error {
+			require.NoError(t, tables.Of(config.Tables).Change(t.Context(), "", func(tx tables.Tx) error {
 				row, err := tx.Get("cron", id)
 				if row.Due = missed; err != nil {
 					return err
@@ -64,7 +64,7 @@ func TestACronRunsOnceForTheTimesThatItMissed(t *testing.T) {
 			}))
 		}
 		until(t, func() bool {
-			due, err := config.Tables.Count(t.Context(), tables.Query{Kind: "cron", DueBy: time.Now()})
+			due, err := tables.Of(config.Tables).Count(t.Context(), tables.Query{Kind: "cron", DueBy: time.Now()})
 			require.NoError(t, err)
 			return due == 0 && ann.OK("POST /threads/count", object{"status": "busy"}) == 0.0
 		})

@@ -32,7 +32,7 @@ type target struct {
 
 func newTarget(t *testing.T, graphs map[string]graph.Runnable) target {
 	var log bytes.Buffer
-	s := build(t, server.Config{Graphs: graphs, Store: store.NewMemory(), Authenticate: byHeader, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	s := build(t, server.Config{Graphs: graphs, Store: store.NewMemory(store.Config{}), Authenticate: byHeader, Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	require.NoError(t, s.Start(t.Context()))
 	t.Cleanup(func() {
 		require.NoError(t, s.Shutdown(t.Context()))

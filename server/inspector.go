@@ -17,7 +17,7 @@ func NewInspector(saver checkpoint.Saver) (*Server, error) {
 	if saver == nil {
 		return nil, errors.New("the inspector has no saver: pass the one that holds the threads")
 	}
-	config := Config{Checkpointer: saver, Tables: tables.NewMemory()}
+	config := Config{Checkpointer: saver, Tables: tables.Hide(tables.NewMemory())}
 	guard, err := config.guard()
 	if err := errors.Join(err, config.Limits.complete()); err != nil {
 		return nil, err

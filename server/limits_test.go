@@ -56,7 +56,7 @@ func TestTheLimitOfAssistantsAndCronsIsForEachOwner(t *testing.T) {
 	t.Parallel()
 	config := inMemory(server.Config{Authenticate: byHeader})
 	f := serve(t, config)
-	require.NoError(t, config.Tables.Change(t.Context(), "", func(tx tables.Tx) (err error) {
+	require.NoError(t, tables.Of(config.Tables).Change(t.Context(), "", func(tx tables.Tx) (err error) {
 		for i := range 10_000 {
 			err = errors.Join(err, tx.Put(tables.Row{Kind: "assistant", ID: strconv.Itoa(i), Owner: "ann"}), tx.Put(tables.Row{Kind: "cron", ID: strconv.Itoa(i), Owner: "ann"}))
 		}

@@ -63,7 +63,7 @@ func newLedger(block func(ctx context.Context, order string) error) (*graph.App[
 				stream.Emit(ctx, strings.Repeat("x", map[string]int{"flood": 128 << 10, "drip": 1}[verb]))
 			}
 		case "who":
-			run, _ := graph.Context[server.Run](ctx)
+			run, _ := graph.RunContextOf[server.Run](ctx)
 			err = graph.Write(ctx, caller.Write(run))
 		}
 		return graph.Update(entries.Write([]string{"close " + s.Order})), err
@@ -100,7 +100,7 @@ func serve(t testing.TB, config server.Config) fixture {
 	if config.Graphs == nil {
 		config.Graphs = map[string]graph.Runnable{}
 	}
-	config.Graphs["ledger"], config.Store = app, store.NewMemory()
+	config.Graphs["ledger"], config.Store = app, store.NewMemory(store.Config{})
 	f.Client = servertest.Start(t, config)
 	return f
 }

@@ -66,7 +66,7 @@ func (t distantTables) Change(ctx context.Context, lock string, fn func(tables.T
 func TestARunOutlastsAnOutage(t *testing.T) {
 	t.Parallel()
 	var database outOfReach
-	f := serve(t, server.Config{Checkpointer: distantSaver{checkpoint.NewMemory(), &database}, Tables: tables.NewMemory(), Logger: slog.New(slog.DiscardHandler)})
+	f := serve(t, server.Config{Checkpointer: distantSaver{checkpoint.NewMemory(), &database}, Tables: tables.Hide(tables.NewMemory()), Logger: slog.New(slog.DiscardHandler)})
 	thread := f.Thread()
 	run := f.block(thread)
 	database.armed.Store(true)
@@ -79,7 +79,7 @@ func TestARunOutlastsAnOutage(t *testing.T) {
 func TestARequestInAnOutageIsWorthRepeating(t *testing.T) {
 	t.Parallel()
 	var database outOfReach
-	f := serve(t, server.Config{Checkpointer: checkpoint.NewMemory(), Tables: distantTables{tables.NewMemory(), &database}, Logger: slog.New(slog.DiscardHandler)})
+	f := serve(t, server.Config{Checkpointer: checkpoint.NewMemory(), Tables: tables.Hide(distantTables{tables.NewMemory(), &database}), Logger: slog.New(slog.DiscardHandler)})
 	database.armed.Store(true)
 	answer := f.Do("POST /threads", nil)
 	assert.Equal(t, http.StatusServiceUnavailable, answer.Status)
@@ -103,7 +103,7 @@ func (w *idleWorkers) Dispatch(_ context.Context, job jobs.Job) error {
 func TestRepeatingARequestTellsTheWorkersAgain(t *testing.T) {
 	t.Parallel()
 	config, workers := onFile(t, ""), &idleWorkers{}
-	config.Workers = workers
+	config.Workers = jobs.Hide(workers)
 	f := serve(t, config)
 	thread, body := f.Thread(), do("it", "idempotency_key", "k")
 	run := f.start(thread, body)

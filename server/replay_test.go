@@ -9,6 +9,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/internal/servertest"
 	"github.com/deepstep-go/deepstep/server"
+	"github.com/deepstep-go/deepstep/server/internal/tables"
 )
 
 var everyMode = []string{"values", "updates", "messages", "messages-tuple", "custom", "tasks", "checkpoints", "debug", "events", "tools", "lifecycle"}
@@ -88,7 +89,7 @@ func TestRetentionDropsEventsAndStatelessThreads(t *testing.T) {
 
 	f.proceed <- struct{}{}
 	until(t, func() bool {
-		batches, err := config.Tables.Batches(t.Context(), idOf(thread), 0, 1)
+		batches, err := tables.Of(config.Tables).Batches(t.Context(), idOf(thread), 0, 1)
 		require.NoError(t, err)
 		return len(batches) == 0 && f.Do("GET "+stateless, nil).Status == http.StatusNotFound
 	})

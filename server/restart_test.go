@@ -26,7 +26,7 @@ const childVariable = "DEEPSTEP_TEST_SERVE"
 
 // serveAsChild prints its address, and then the order of each run that blocks.
 func serveAsChild(path string) error {
-	db, err := checkpoints.Open(path)
+	db, err := checkpoints.Open(path, checkpoints.Config{})
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ import (
 )
 
 func inMemory(config server.Config) server.Config {
-	config.Checkpointer, config.Tables = checkpoint.NewMemory(), tables.NewMemory()
+	config.Checkpointer, config.Tables = checkpoint.NewMemory(), tables.Hide(tables.NewMemory())
 	return config
 }
 
@@ -42,14 +42,14 @@ func stored(t *testing.T, config server.Config, threads ...string) string {
 		}
 	}
 	for _, thread := range threads {
-		batches, err := config.Tables.Batches(ctx, thread, 0, 1000)
+		batches, err := tables.Of(config.Tables).Batches(ctx, thread, 0, 1000)
 		require.NoError(t, err)
 		for _, batch := range batches {
 			all.Write(batch.Data)
 		}
 	}
 	for _, kind := range []string{"thread", "run", "request", "cron"} {
-		rows, err := config.Tables.List(ctx, tables.Query{Kind: kind, Hidden: true})
+		rows, err := tables.Of(config.Tables).List(ctx, tables.Query{Kind: kind, Hidden: true})
 		require.NoError(t, err)
 		for _, row := range rows {
 			fmt.Fprint(&all, row.ID, row.Metadata, string(row.Data))

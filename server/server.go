@@ -21,6 +21,7 @@ import (
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/server/internal/api"
 	"github.com/deepstep-go/deepstep/server/internal/eventlog"
+	"github.com/deepstep-go/deepstep/server/internal/jobs"
 	"github.com/deepstep-go/deepstep/server/internal/queue"
 	"github.com/deepstep-go/deepstep/server/internal/runner"
 	"github.com/deepstep-go/deepstep/server/internal/tables"
@@ -55,7 +56,7 @@ func New(config Config) (*Server, error) {
 // assemble builds a server from a config that has been checked and completed.
 func assemble(config Config, graphs map[string]graph.Untyped, guard web.Guard, routes func(*api.Service) []web.Route) *Server {
 	limits, logger := config.Limits, cmp.Or(config.Logger, slog.Default())
-	q := &queue.Queue{Tables: tables.Seal(config.Tables, config.Checkpointer), Retention: limits.Retention, MaxQueued: limits.PerThread}
+	q := &queue.Queue{Tables: tables.Seal(tables.Of(config.Tables), config.Checkpointer), Retention: limits.Retention, MaxQueued: limits.PerThread}
 	r := &runner.Runner{Graphs: graphs, Saver: config.Checkpointer, Queue: q, Options: config.options, Logger: logger}
 	r.Log = &eventlog.Log{Queue: q, Base: r.Base}
 	s := &Server{
@@ -64,9 +65,10 @@ func assemble(config Config, graphs map[string]graph.Untyped, guard web.Guard, r
 		limits:  limits,
 	}
 	s.service.Store, s.service.Since = cmp.Or(config.Store, sharedStore(graphs)), time.Now().UTC()
-	s.listener, _ = config.Tables.(tables.Listener)
+	s.listener, _ = tables.Of(config.Tables).(tables.Listener)
 	if config.Workers != nil {
-		s.service.Jobs, s.service.Executor = config.Workers, runner.Remote{Runner: r, Jobs: config.Workers}
+		s.service.Jobs = jobs.Of(config.Workers)
+		s.service.Executor = runner.Remote{Runner: r, Jobs: s.service.Jobs}
 	}
 	s.router.Stopped, s.stop = context.WithCancel(context.Background())
 	s.router.Mount(routes(s.service))

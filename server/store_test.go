@@ -33,17 +33,17 @@ func TestTheStore(t *testing.T) {
 		c.Refused(422, "a.b", "PUT /store/items", object{"namespace": []string{"a.b"}, "key": "k", "value": object{}})
 		c.Refused(422, "object", "PUT /store/items", object{"namespace": []string{"a"}, "key": "k", "value": 1})
 		c.Refused(422, "$near", "POST /store/items/search", object{"filter": object{"n": object{"$near": 1}}})
-		c.Refused(422, "ndex", "POST /store/items/search", object{"query": "similar"})
+		c.Refused(422, "no embedder", "POST /store/items/search", object{"query": "similar"})
 		c.Refused(422, "refresh_ttl", "GET /store/items?namespace=a&key=k&refresh_ttl=false", nil)
 	}
 }
 
 func TestANodeSharesItemsWithItsOwnerOnly(t *testing.T) {
 	t.Parallel()
-	items := store.NewMemory()
+	items := store.NewMemory(store.Config{})
 	g := graph.New[ledger](order)
 	g.AddNode("note", func(ctx context.Context, s ledger) (graph.Command, error) {
-		run, err := graph.Context[server.Run](ctx)
+		run, err := graph.RunContextOf[server.Run](ctx)
 		if err != nil {
 			return graph.Command{}, err
 		}

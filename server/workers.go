@@ -13,7 +13,7 @@ import (
 )
 
 // Workers hands a server's runs to other processes. Package server/temporal makes one.
-type Workers interface{ jobs.Dispatcher }
+type Workers interface{ jobs.Opaque }
 
 func (c *Config) checkWorkers() error {
 	if c.Workers == nil {
@@ -21,7 +21,7 @@ func (c *Config) checkWorkers() error {
 	} else if _, private := c.Checkpointer.(*checkpoint.Memory); private {
 		return errors.New("- Config.Workers cannot share threads that are in memory: set Config.Checkpointer and Config.Tables")
 	}
-	return c.Workers.Check(slices.Sorted(maps.Keys(c.Graphs)))
+	return jobs.Of(c.Workers).Check(slices.Sorted(maps.Keys(c.Graphs)))
 }
 
 // Work makes this process one of Config.Workers, until ctx ends. It executes at most

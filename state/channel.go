@@ -25,8 +25,6 @@ type Channel interface {
 	channel.Definer
 	// Name returns the name under which the channel is stored and shown.
 	Name() string
-	// Private reports whether the channel is hidden from input or from output.
-	Private() bool
 }
 
 type ref = channel.Ref
@@ -94,12 +92,6 @@ func (h Handle[V, U]) Name() string {
 		return ""
 	}
 	return h.def().Name
-}
-
-// Private reports whether the channel is hidden from input or from output.
-func (h Handle[V, U]) Private() bool {
-	def := h.def()
-	return def != nil && (def.NoInput || def.NoOutput)
 }
 
 // Write returns a write of update. It takes effect when a node returns it or

@@ -35,7 +35,7 @@ func TestWritesCanBeReadBack(t *testing.T) {
 	total, done := state.Reduce("total", reducers.Sum[int]()), state.Value[bool]("done", state.NoInput)
 	writes := state.Writes{total.Write(1), done.Write(false), total.Overwrite(5)}
 	require.Equal(t, []int{1}, total.Updates(writes))
-	require.Equal(t, []any{"done", false, true}, []any{writes[1].Channel(), writes[1].Value(), done.Private()})
+	require.Equal(t, []any{"done", false}, []any{writes[1].Channel(), writes[1].Value()})
 
 	data, err := json.Marshal([]state.Writes{nil, writes[:2], writes})
 	require.NoError(t, err)

@@ -2,6 +2,7 @@ package state
 
 import (
 	"encoding/json"
+	"iter"
 	"maps"
 	"reflect"
 
@@ -14,23 +15,25 @@ type Values channel.Values
 
 // All yields each channel's name and value, in the order declared. It leaves out
 // untracked channels, and channels without a reducer that hold nothing.
-func (v Values) All(yield func(string, any) bool) {
-	for def, cell := range channel.Values(v).All {
-		if def.Lifetime == channel.Untracked || (cell == nil && !def.Reduces) {
-			continue
-		}
-		value := reflect.ValueOf(def.Kind.Value(cell)).Elem()
-		if cell == nil && value.Kind() == reflect.Slice {
-			value = reflect.MakeSlice(value.Type(), 0, 0)
-		}
-		if !yield(def.Name, value.Interface()) {
-			return
+func (v Values) All() iter.Seq2[string, any] {
+	return func(yield func(string, any) bool) {
+		for def, cell := range channel.Values(v).All {
+			if def.Lifetime == channel.Untracked || (cell == nil && !def.Reduces) {
+				continue
+			}
+			value := reflect.ValueOf(def.Kind.Value(cell)).Elem()
+			if cell == nil && value.Kind() == reflect.Slice {
+				value = reflect.MakeSlice(value.Type(), 0, 0)
+			}
+			if !yield(def.Name, value.Interface()) {
+				return
+			}
 		}
 	}
 }
 
 // MarshalJSON encodes what All yields as an object.
-func (v Values) MarshalJSON() ([]byte, error) { return json.Marshal(maps.Collect(v.All)) }
+func (v Values) MarshalJSON() ([]byte, error) { return json.Marshal(maps.Collect(v.All())) }
 
 // Ref is the address of a saved state.
 type Ref struct {

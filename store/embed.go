@@ -52,7 +52,7 @@ func appendTexts(texts []string, value any, path []string) []string {
 // embed returns vectors of length 1, whose dot product is their cosine.
 func (s *Store) embed(ctx context.Context, texts []string) ([][]float32, error) {
 	if s.embedder == nil {
-		return nil, invalid{errors.New("the store has no embedder: create it with the Index option")}
+		return nil, invalid{errors.New("the store has no embedder: set Config.Embedder")}
 	}
 	if len(texts) == 0 {
 		return nil, nil

@@ -16,7 +16,7 @@ type Note struct {
 
 func Example() {
 	ctx := context.Background()
-	s := store.NewMemory()
+	s := store.NewMemory(store.Config{})
 	notes := []string{"users", "ada", "notes"}
 
 	for key, note := range map[string]Note{"drink": {"Prefers tea", 5}, "editor": {"Uses vi", 2}} {
@@ -55,7 +55,7 @@ func (topics) Embed(_ context.Context, texts []string) (vectors [][]float32, _ e
 
 func ExampleIndex() {
 	ctx := context.Background()
-	s := store.NewMemory(store.Index(topics{}, "text"))
+	s := store.NewMemory(store.Config{Embedder: topics{}, Index: []string{"text"}})
 	for key, text := range map[string]string{"drink": "Prefers tea", "editor": "Uses vi"} {
 		if err := store.Put(ctx, s, []string{"notes"}, key, Note{Text: text}); err != nil {
 			log.Fatal(err)

@@ -11,7 +11,7 @@ import (
 )
 
 // NewMemory returns an empty Store whose items last as long as the process.
-func NewMemory(opts ...Option) *Store { return New(new(memory), opts...) }
+func NewMemory(config Config) *Store { return New(new(memory), config) }
 
 type memory struct {
 	mu      sync.RWMutex

@@ -1,35 +1,24 @@
 package store
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
-// Option adjusts a Store.
-type Option func(*Store)
-
-// Index turns on similarity search. Each Put then embeds the given fields of the
-// value, or its whole JSON if none are given. A field is a path with dots, such
-// as "author.bio". A path that meets a list goes on into each of its elements.
-func Index(embedder Embedder, fields ...string) Option {
-	fields = slices.Clone(fields)
-	return func(s *Store) {
-		s.embedder, s.defaults.index, s.defaults.fields = embedder, true, fields
-	}
+// Config tunes a Store. With the zero Config, items last until they are deleted, and there is
+// no similarity search.
+type Config struct {
+	// Embedder turns on similarity search. Each Put then embeds the fields in Index, or the
+	// value's whole JSON if there are none.
+	Embedder Embedder
+	// Index holds paths with dots, such as "author.bio". A path that meets a list goes on
+	// into each of its elements.
+	Index []string
+	// TTL is the time to live of an item that is put without one.
+	TTL time.Duration
+	// Clock replaces time.Now, so that a test need not wait for items to expire.
+	Clock func() time.Time
 }
 
-// DefaultTTL gives a time to live to every item that is put without a TTL.
-func DefaultTTL(d time.Duration) Option {
-	return func(s *Store) { s.defaults.ttl = d }
-}
-
-// Clock replaces time.Now, so that a test need not wait for items to expire.
-func Clock(now func() time.Time) Option {
-	return func(s *Store) { s.clock = now }
-}
-
-// PutOption adjusts one Put.
-type PutOption func(*putOptions)
+// Option adjusts one Put.
+type Option func(*putOptions)
 
 type putOptions struct {
 	ttl    time.Duration
@@ -39,12 +28,12 @@ type putOptions struct {
 
 // TTL makes the item expire once d has passed since it was last put, or returned
 // by Get or Search. Zero means never.
-func TTL(d time.Duration) PutOption {
+func TTL(d time.Duration) Option {
 	return func(o *putOptions) { o.ttl = d }
 }
 
-// IndexOnly embeds these fields of the item in place of those given to Index.
+// Index embeds these fields of the item in place of those in Config.Index.
 // With none, the item is not embedded.
-func IndexOnly(fields ...string) PutOption {
+func Index(fields ...string) Option {
 	return func(o *putOptions) { o.index, o.fields = len(fields) > 0, fields }
 }

@@ -19,7 +19,7 @@ type Query struct {
 	Prefix []string
 	Filter Filter
 	// Text, unless empty, ranks the items by their similarity to it. The store
-	// must have an Index. Items that are not indexed come last.
+	// must have an Embedder. Items that are not indexed come last.
 	Text string
 	// Limit is the most items returned, after Offset are skipped. Zero means 10.
 	Limit, Offset int

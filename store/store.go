@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -57,19 +58,20 @@ type Item struct {
 }
 
 // New returns a Store on a backend.
-func New(backend Backend, opts ...Option) *Store {
-	s := &Store{backend: backend, clock: time.Now}
-	for _, opt := range opts {
-		opt(s)
+func New(backend Backend, config Config) *Store {
+	if config.Clock == nil {
+		config.Clock = time.Now
 	}
-	return s
+	// Fields to index with no embedder make each Put fail, rather than go unused.
+	defaults := putOptions{ttl: config.TTL, index: config.Embedder != nil || len(config.Index) > 0, fields: slices.Clone(config.Index)}
+	return &Store{backend: backend, embedder: config.Embedder, defaults: defaults, clock: config.Clock}
 }
 
 func (s *Store) now() time.Time { return s.clock().UTC() }
 
 // Put stores a JSON object, replacing the whole of any value under the key. The
 // item keeps its creation time.
-func (s *Store) Put(ctx context.Context, namespace []string, key string, value json.RawMessage, opts ...PutOption) error {
+func (s *Store) Put(ctx context.Context, namespace []string, key string, value json.RawMessage, opts ...Option) error {
 	if observe.Replaying(ctx) {
 		return nil
 	}
@@ -84,7 +86,7 @@ func (s *Store) Put(ctx context.Context, namespace []string, key string, value j
 	return s.backend.Put(ctx, entry)
 }
 
-func (s *Store) entryFor(ctx context.Context, value []byte, opts []PutOption) (Entry, error) {
+func (s *Store) entryFor(ctx context.Context, value []byte, opts []Option) (Entry, error) {
 	o := s.defaults
 	for _, opt := range opts {
 		opt(&o)
@@ -167,7 +169,7 @@ func (s *Store) Delete(ctx context.Context, namespace []string, key string) erro
 }
 
 // Put is Store.Put for a struct or a map, which it encodes as JSON.
-func Put[T any](ctx context.Context, s *Store, namespace []string, key string, value T, opts ...PutOption) error {
+func Put[T any](ctx context.Context, s *Store, namespace []string, key string, value T, opts ...Option) error {
 	// JSON would drop unexported fields without a word.
 	if err := codec.Check(reflect.TypeFor[T]()); err != nil {
 		return fmt.Errorf("cannot store %s: %w", describe(namespace, key), err)

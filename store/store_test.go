@@ -22,11 +22,11 @@ type embedFunc func(texts []string) ([][]float32, error)
 func (f embedFunc) Embed(_ context.Context, texts []string) ([][]float32, error) { return f(texts) }
 
 func TestMemory(t *testing.T) {
-	storetest.Run(t, func(_ *testing.T, opts ...store.Option) *store.Store { return store.NewMemory(opts...) })
+	storetest.Run(t, func(_ *testing.T, config store.Config) *store.Store { return store.NewMemory(config) })
 }
 
 func TestPutRefuses(t *testing.T) {
-	s, ctx, empty := store.NewMemory(), t.Context(), []byte(`{}`)
+	s, ctx, empty := store.NewMemory(store.Config{}), t.Context(), []byte(`{}`)
 	long := strings.Repeat("x", store.MaxNameSize+1)
 	for want, err := range map[string]error{
 		"namespace is empty":    s.Put(ctx, nil, "k", empty),
@@ -41,7 +41,7 @@ func TestPutRefuses(t *testing.T) {
 		"not UTF-8":             s.Put(ctx, notes, "k", []byte("{\"a\":\"\xff\"}")),
 		"over the limit":        s.Put(ctx, notes, "k", make([]byte, store.MaxValueSize+1)),
 		"time to live":          s.Put(ctx, notes, "k", empty, store.TTL(-time.Second)),
-		"has no embedder":       s.Put(ctx, notes, "k", empty, store.IndexOnly("text")),
+		"has no embedder":       s.Put(ctx, notes, "k", empty, store.Index("text")),
 		"must be a JSON object": store.Put(ctx, s, notes, "k", "text"),
 		"must encode as JSON":   store.Put(ctx, s, notes, "k", map[string]float64{"n": math.NaN()}),
 	} {
@@ -63,13 +63,13 @@ func TestSearchRefuses(t *testing.T) {
 		"a number or a string":     {Filter: store.Filter{"n": store.Filter{"$gt": true}}},
 		"must hold JSON values":    {Filter: store.Filter{"n": make(chan int)}},
 	} {
-		_, err := store.NewMemory().Search(t.Context(), query)
+		_, err := store.NewMemory(store.Config{}).Search(t.Context(), query)
 		assert.ErrorContains(t, err, want)
 	}
 }
 
 func TestGetNamesAValueOfAnotherType(t *testing.T) {
-	s := store.NewMemory()
+	s := store.NewMemory(store.Config{})
 	require.NoError(t, store.Put(t.Context(), s, notes, "k", map[string]string{"n": "one"}))
 	_, _, err := store.Get[map[string]int](t.Context(), s, notes, "k")
 	assert.ErrorContains(t, err, `item "k" in "notes" does not fit type map[string]int`)
@@ -77,22 +77,22 @@ func TestGetNamesAValueOfAnotherType(t *testing.T) {
 
 func TestWhatIsEmbedded(t *testing.T) {
 	var got []string
-	s := store.NewMemory(store.Index(embedFunc(func(texts []string) ([][]float32, error) {
+	s := store.NewMemory(store.Config{Embedder: embedFunc(func(texts []string) ([][]float32, error) {
 		got = texts
 		return topics{}.Embed(t.Context(), texts)
-	})))
+	})})
 	require.NoError(t, store.Put(t.Context(), s, notes, "k", map[string]string{"a": "<b>"}))
 	assert.Equal(t, []string{`{"a":"<b>"}`}, got)
 
 	value := []byte(`{"a":[{"b":["x",""]},{"b":7},{"b":null},"no b"],"c":{"d":true}}`)
-	require.NoError(t, s.Put(t.Context(), notes, "k", value, store.IndexOnly("a.b", "c", "missing.e")))
+	require.NoError(t, s.Put(t.Context(), notes, "k", value, store.Index("a.b", "c", "missing.e")))
 	assert.Equal(t, []string{"x", "7", `{"d":true}`}, got)
 }
 
 func TestBadEmbedder(t *testing.T) {
 	var vectors [][]float32
 	var failure error
-	s := store.NewMemory(store.Index(embedFunc(func([]string) ([][]float32, error) { return vectors, failure }), "text"))
+	s := store.NewMemory(store.Config{Embedder: embedFunc(func([]string) ([][]float32, error) { return vectors, failure }), Index: []string{"text"}})
 	put := func() error { return s.Put(t.Context(), notes, "k", []byte(`{"text":["a","b"]}`)) }
 
 	for _, vectors = range [][][]float32{{{1}}, {{}, {}}, {{1}, {1, 2}}, {{1}, {float32(math.NaN())}}} {
@@ -109,6 +109,6 @@ func TestBadEmbedder(t *testing.T) {
 }
 
 func TestPutRefusesFieldsThatJSONWouldDrop(t *testing.T) {
-	err := store.Put(t.Context(), store.NewMemory(), []string{"a"}, "k", struct{ secret string }{"x"})
+	err := store.Put(t.Context(), store.NewMemory(store.Config{}), []string{"a"}, "k", struct{ secret string }{"x"})
 	require.ErrorContains(t, err, "secret")
 }

@@ -36,7 +36,7 @@ type State struct {
 // MarshalJSON encodes the values as an object, with any interrupts under
 // "__interrupt__".
 func (s State) MarshalJSON() ([]byte, error) {
-	object := maps.Collect(s.Values.All)
+	object := maps.Collect(s.Values.All())
 	if len(s.Interrupts) > 0 {
 		object[interruptKey] = s.Interrupts
 	}

@@ -89,7 +89,7 @@ func TestSummariesOffloadsGradersAndRepairsShow(t *testing.T) {
 			return model.Assistant("Done."), nil
 		}
 		return calls("fill", object{"words": 400 + turn}), nil
-	}, modeltest.Window(6000))
+	}).With(modeltest.Config{Window: 6000})
 	fill := tool.New("fill", "Gives words.", func(_ context.Context, args struct {
 		Words int `json:"words"`
 	}) (string, error) {

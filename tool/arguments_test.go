@@ -28,7 +28,7 @@ type planArgs struct {
 	Any   any    `json:"any,omitempty"`
 }
 
-var plan = echo[planArgs](tool.Schema(func(s *jsonschema.Schema) {
+var plan = echo[planArgs](tool.Refine(func(s *jsonschema.Schema) {
 	s.Properties["limit"].Maximum = new(10.0)
 	s.Properties["todos"].Items.Properties["status"].Enum = []any{"open", "done"}
 }))

@@ -17,10 +17,10 @@ type Contract struct {
 	ReadOnly   bool
 	Idempotent bool
 	InState    bool
-	// AtMostOnce is also true if Deadline, Postcondition or AskIfUnknown is set and
+	// AtMostOnce is also true if Timeout, Postcondition or AskIfUnknown is set and
 	// nothing says that the tool is safe to repeat.
 	AtMostOnce    bool
-	Deadline      time.Duration
+	Timeout       time.Duration
 	Postcondition bool
 	AskIfUnknown  bool
 }
@@ -49,9 +49,9 @@ func InState() Option { return func(o *options) { o.contract.InState = true } }
 // A pause inside the function counts as cutting it short.
 func AtMostOnce() Option { return func(o *options) { o.contract.AtMostOnce = true } }
 
-// Deadline limits each call, and each check of its postcondition. The function's
+// Timeout limits each call, and each check of its postcondition. The function's
 // context ends then, and a function that ignores this is left behind within a second.
-func Deadline(limit time.Duration) Option { return func(o *options) { o.contract.Deadline = limit } }
+func Timeout(limit time.Duration) Option { return func(o *options) { o.contract.Timeout = limit } }
 
 // AskIfUnknown makes an agent ask a person, rather than tell the model, when a call's
 // outcome is unknown. Without a checkpointer the model is told.
@@ -84,7 +84,7 @@ func (c Contract) repeatable() bool { return c.ReadOnly || c.Idempotent || c.InS
 
 // settled takes a tool for unsafe if it cares about its outcome and does not say.
 func (c Contract) settled() Contract {
-	c.AtMostOnce = c.AtMostOnce || c.AskIfUnknown || (!c.repeatable() && (c.Deadline > 0 || c.Postcondition))
+	c.AtMostOnce = c.AtMostOnce || c.AskIfUnknown || (!c.repeatable() && (c.Timeout > 0 || c.Postcondition))
 	return c
 }
 
@@ -92,8 +92,8 @@ func (o *options) verifyContract(in reflect.Type) error {
 	switch c := o.contract; {
 	case c.AtMostOnce && c.repeatable():
 		return errors.New("ReadOnly, Idempotent and InState say that it is safe to repeat, and AtMostOnce and AskIfUnknown that it is not: keep one side")
-	case c.Deadline < 0:
-		return fmt.Errorf("its Deadline is %v: give a positive one", c.Deadline)
+	case c.Timeout < 0:
+		return fmt.Errorf("its Timeout is %v: give a positive one", c.Timeout)
 	case !c.Postcondition:
 		return nil
 	case c.ReadOnly || c.InState:

@@ -32,9 +32,9 @@ func TestContractTakesAToolThatCaresAboutItsOutcomeForUnsafe(t *testing.T) {
 		{}:                                      nil,
 		{Version: "2"}:                          {tool.Version("2")},
 		{InState: true}:                         {tool.InState()},
-		{ReadOnly: true, Deadline: 1}:           {tool.ReadOnly(), tool.Deadline(1)},
+		{ReadOnly: true, Timeout: 1}:            {tool.ReadOnly(), tool.Timeout(1)},
 		{Idempotent: true, Postcondition: true}: {finding(true, nil), tool.Idempotent()},
-		{AtMostOnce: true, Deadline: 1}:         {tool.Deadline(1)},
+		{AtMostOnce: true, Timeout: 1}:          {tool.Timeout(1)},
 		{AtMostOnce: true, Postcondition: true}: {finding(true, nil)},
 		{AtMostOnce: true, AskIfUnknown: true}:  {tool.AskIfUnknown()},
 	} {
@@ -48,7 +48,7 @@ func TestContractTakesAToolThatCaresAboutItsOutcomeForUnsafe(t *testing.T) {
 func TestContractsThatMakeNoSenseAreRefused(t *testing.T) {
 	for want, opts := range map[string][]tool.Option{
 		"keep one side":          {tool.Idempotent(), tool.AtMostOnce()},
-		"give a positive one":    {tool.Deadline(-time.Second)},
+		"give a positive one":    {tool.Timeout(-time.Second)},
 		"nothing for a Postcond": {tool.ReadOnly(), finding(true, nil)},
 		"Postcondition is nil":   {tool.Postcondition[struct{}](nil)},
 		"takes int, but the":     {tool.Postcondition(func(context.Context, int) (tool.Finding, error) { return tool.Finding{}, nil })},
@@ -62,7 +62,7 @@ func TestOutcomes(t *testing.T) {
 	fail := func(context.Context) error { return broken }
 	wait := func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
 	ignore := func(context.Context) error { time.Sleep(time.Hour); return nil }
-	minute := tool.Deadline(time.Minute)
+	minute := tool.Timeout(time.Minute)
 	for name, c := range map[string]struct {
 		tool            *tool.Tool
 		result, failure string
@@ -104,7 +104,7 @@ func TestOutcomes(t *testing.T) {
 }
 
 func TestPanicUnderADeadlineFailsTheRun(t *testing.T) {
-	_, err := acting(func(context.Context) error { panic("oops") }, tool.Deadline(time.Minute)).Call(t.Context(), modeltest.Call("act", nil))
+	_, err := acting(func(context.Context) error { panic("oops") }, tool.Timeout(time.Minute)).Call(t.Context(), modeltest.Call("act", nil))
 	var panicked *graph.PanicError
 	require.ErrorAs(t, err, &panicked)
 	assert.True(t, tool.IsFatal(err))

@@ -37,7 +37,7 @@ func ExampleSchema() {
 	}
 	setUnit := tool.New("set_unit", "Sets the unit of temperature.",
 		func(_ context.Context, in args) (args, error) { return in, nil },
-		tool.Schema(func(s *jsonschema.Schema) {
+		tool.Refine(func(s *jsonschema.Schema) {
 			s.Properties["unit"].Enum = []any{"C", "F"}
 			s.Properties["unit"].Default = json.RawMessage(`"C"`)
 		}))

@@ -42,10 +42,10 @@ func (t *Tool) ReturnsDirect() bool { return t.direct }
 // has imagined.
 func RefuseExtra() Option { return func(o *options) { o.exact = true } }
 
-// Schema edits the schema that New inferred, to add what tags cannot say: enums,
+// Refine edits the schema that New inferred, to add what tags cannot say: enums,
 // bounds, defaults. Ollama shows a model enums but no bounds or defaults, so
 // mention those in the argument's description too.
-func Schema(refine func(*jsonschema.Schema)) Option {
+func Refine(refine func(*jsonschema.Schema)) Option {
 	return func(o *options) { o.refine = append(o.refine, refine) }
 }
 

@@ -105,7 +105,7 @@ func TestMistakesInADefinition(t *testing.T) {
 		"can be embedded":         echo[named](),
 		"Reads takes string":      echo[readArgs](tool.Reads(func(s string) string { return s })),
 		"given to Writes is nil":  echo[readArgs](tool.Writes[readArgs](nil)),
-		`default "x" does not`:    echo[readArgs](tool.Schema(func(s *jsonschema.Schema) { s.Properties["limit"].Default = []byte(`"x"`) })),
+		`default "x" does not`:    echo[readArgs](tool.Refine(func(s *jsonschema.Schema) { s.Properties["limit"].Default = []byte(`"x"`) })),
 		"unexpected end of JSON":  rawEcho(`{`),
 		"must be a JSON object":   rawEcho(`true`),
 		`type must be "object"`:   rawEcho(`{"type":"array"}`),
@@ -114,7 +114,7 @@ func TestMistakesInADefinition(t *testing.T) {
 		"refers to itself":        rawEcho(`{"anyOf":[{"$ref":"#"}]}`),
 		"remote schemas":          rawEcho(`{"$ref":"https://example.invalid/schema"}`),
 		"not a JSON pointer":      rawEcho(`{"$ref":"#a","$defs":{"a":{"$anchor":"a"}}}`),
-		"only to an inferred one": rawEcho(`{}`, tool.Schema(func(*jsonschema.Schema) {})),
+		"only to an inferred one": rawEcho(`{}`, tool.Refine(func(*jsonschema.Schema) {})),
 	} {
 		t.Run(want, func(t *testing.T) {
 			require.ErrorContains(t, broken.Err(), want)

@@ -15,7 +15,7 @@ func (r *running) perform(ctx context.Context) (model.Content, error) {
 	switch c := r.tool.contract; {
 	case c.AtMostOnce:
 		return r.once(ctx)
-	case c.Deadline > 0 || c.Postcondition:
+	case c.Timeout > 0 || c.Postcondition:
 		return r.try(ctx)
 	}
 	return r.tool.run(ctx, r.in)
@@ -95,7 +95,7 @@ func (r *running) recover(ctx context.Context) (model.Content, error) {
 
 // try runs the function once, and then its postcondition.
 func (r *running) try(ctx context.Context) (model.Content, error) {
-	content, failure := within(ctx, r.tool.contract.Deadline, func(ctx context.Context) (model.Content, error) { return r.tool.run(ctx, r.in) })
+	content, failure := within(ctx, r.tool.contract.Timeout, func(ctx context.Context) (model.Content, error) { return r.tool.run(ctx, r.in) })
 	if halts(ctx, failure) {
 		return nil, failure
 	}
@@ -127,7 +127,7 @@ func (r *running) try(ctx context.Context) (model.Content, error) {
 }
 
 func (r *running) verify(ctx context.Context) (Finding, error) {
-	found, err := within(ctx, r.tool.contract.Deadline, func(ctx context.Context) (Finding, error) { return r.tool.check(ctx, r.in) })
+	found, err := within(ctx, r.tool.contract.Timeout, func(ctx context.Context) (Finding, error) { return r.tool.check(ctx, r.in) })
 	switch {
 	case err != nil:
 		r.note(ctx, observe.Verification, "unavailable", err)

@@ -21,7 +21,7 @@ func ExamplePostcondition() {
 			return "Refunded " + r.Order + ".", nil
 		},
 		tool.Version("1"),
-		tool.Deadline(30*time.Second),
+		tool.Timeout(30*time.Second),
 		tool.Postcondition(func(ctx context.Context, r refund) (tool.Finding, error) {
 			found := tool.Finding{Expected: "a refund of " + r.Order, Seen: "none"}
 			if found.Holds = refunded[tool.IdempotencyKey(ctx)]; found.Holds {

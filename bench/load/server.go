@@ -17,7 +17,7 @@ import (
 	"github.com/deepstep-go/deepstep/model/modeltest"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent"
 	"github.com/deepstep-go/deepstep/server"
-	serversqlite "github.com/deepstep-go/deepstep/server/sqlite"
+	sqlitetables "github.com/deepstep-go/deepstep/server/sqlite"
 )
 
 const (
@@ -85,19 +85,19 @@ func serve(ctx context.Context, path string) error {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	db, err := sqlite.Open(path)
+	db, err := sqlite.Open(path, sqlite.Config{})
 	if err != nil {
 		return err
 	}
 	defer db.Close()
 	s := &script{allOpen: make(chan struct{})}
 	agent, err := deepagent.New(ctx, deepagent.Config{
-		Model: modeltest.New(s.reply, modeltest.Delay(*pace), modeltest.NoRecording()), Graph: graph.Config{Checkpointer: db},
+		Model: modeltest.New(s.reply).With(modeltest.Config{Delay: *pace, NoRecording: true}), Graph: graph.Config{Checkpointer: db},
 	})
 	if err != nil {
 		return err
 	}
-	srv, err := server.New(server.Config{Graphs: map[string]graph.Runnable{"agent": agent}, Tables: serversqlite.New(db)})
+	srv, err := server.New(server.Config{Graphs: map[string]graph.Runnable{"agent": agent}, Tables: sqlitetables.New(db)})
 	if err != nil {
 		return err
 	}

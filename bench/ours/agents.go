@@ -30,7 +30,7 @@ func scripted(script work.Script) model.Model {
 			reply.ToolCalls = append(reply.ToolCalls, model.ToolCall{ID: call.ID, Name: call.Name, Args: json.RawMessage(call.Args)})
 		}
 		return reply, nil
-	}, modeltest.NoRecording(), modeltest.Window(window))
+	}).With(modeltest.Config{NoRecording: true, Window: window})
 }
 
 // records is the lookup tool, with a count of its calls.
@@ -98,7 +98,7 @@ func (how setting) agent(ctx context.Context, t *work.Trial) (work.Result, error
 func load(ctx context.Context, t *work.Trial) (work.Result, error) {
 	var db *sqlite.DB
 	err := t.Time(func() (err error) {
-		db, err = sqlite.Open(filepath.Join(t.Dir, fileName("agent", t.Size)), sqlite.MustExist())
+		db, err = sqlite.Open(filepath.Join(t.Dir, fileName("agent", t.Size)), sqlite.Config{MustExist: true})
 		return err
 	})
 	if err != nil {

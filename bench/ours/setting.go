@@ -92,7 +92,7 @@ func fileName(workload string, size int) string { return fmt.Sprintf("%s-%d.db",
 
 // withFile calls use with a graph that saves to path, and then closes the file.
 func withFile[S any](path string, compile func(graph.Config) (*graph.App[S], error), use func(*graph.App[S], *sqlite.DB) error) error {
-	db, err := sqlite.Open(path)
+	db, err := sqlite.Open(path, sqlite.Config{})
 	if err != nil {
 		return err
 	}

@@ -67,7 +67,7 @@ func TestACommitThatArrivesLateIsRefused(t *testing.T) {
 
 func TestCommitsGoOnThroughACrashOfTheDatabase(t *testing.T) {
 	address := shared.Database(t)
-	db, hasty := open(t, address, postgres.Patience(5*time.Minute)), open(t, address, postgres.Patience(time.Millisecond))
+	db, hasty := open(t, address, postgres.Config{Patience: 5 * time.Minute}), open(t, address, postgres.Config{Patience: time.Millisecond})
 	lease := acquire(t, db)
 	var committed int64
 	var group errgroup.Group

@@ -37,37 +37,23 @@ type handle = pgdb.Handle
 
 var _ checkpoint.Saver = (*DB)(nil)
 
-// Option adjusts Open.
-type Option func(*options)
-
-type options struct{ pool pgdb.Options }
-
-// MustExist makes Open fail instead of creating missing tables.
-func MustExist() Option {
-	return func(o *options) { o.pool.MustExist = true }
-}
-
-// ReadOnly opens existing tables of the newest format, and makes every write fail.
-func ReadOnly() Option {
-	return func(o *options) { o.pool.ReadOnly = true }
-}
-
-// Patience sets how long a call tries again while the database is out of reach, before
-// it fails with ErrUnreachable. Zero means the default, which is 30 s.
-func Patience(d time.Duration) Option {
-	return func(o *options) { o.pool.Patience = d }
+// Config tunes Open. The zero Config opens the tables for writing, and creates them if need be.
+type Config struct {
+	// MustExist makes missing tables an error.
+	MustExist bool
+	// ReadOnly opens existing tables of the newest format, and makes every write fail.
+	ReadOnly bool
+	// Patience is how long a call tries again while the database is out of reach, before it
+	// fails with ErrUnreachable. The default is 30 s.
+	Patience time.Duration
 }
 
 // Open connects to an address such as "postgres://user@host/database". It takes what
 // libpq does, the PG* variables and the password file too, and pool_max_conns, which
 // is 16 by default. It creates missing tables and migrates older ones, also when several
 // processes start at once.
-func Open(ctx context.Context, address string, opts ...Option) (*DB, error) {
-	var o options
-	for _, opt := range opts {
-		opt(&o)
-	}
-	pool, err := pgdb.Open(ctx, address, o.pool)
+func Open(ctx context.Context, address string, config Config) (*DB, error) {
+	pool, err := pgdb.Open(ctx, address, pgdb.Options(config))
 	if err != nil {
 		return nil, err
 	}

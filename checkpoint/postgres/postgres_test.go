@@ -3,6 +3,7 @@
 package postgres_test
 
 import (
+	"cmp"
 	"crypto/rand"
 	"strings"
 	"testing"
@@ -21,9 +22,9 @@ var shared *pgtest.Server
 
 func TestMain(m *testing.M) { pgtest.Main(m, &shared) }
 
-func open(t *testing.T, address string, opts ...postgres.Option) *postgres.DB {
+func open(t *testing.T, address string, config ...postgres.Config) *postgres.DB {
 	t.Helper()
-	db, err := postgres.Open(t.Context(), address, opts...)
+	db, err := postgres.Open(t.Context(), address, cmp.Or(config...))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	return db
@@ -56,7 +57,7 @@ func TestManyMigrateAtOnce(t *testing.T) {
 	var group errgroup.Group
 	for range 8 {
 		group.Go(func() error {
-			db, err := postgres.Open(t.Context(), address)
+			db, err := postgres.Open(t.Context(), address, postgres.Config{})
 			if err != nil {
 				return err
 			}
@@ -71,24 +72,24 @@ func TestAnOlderFormatIsMigratedAndANewerRefused(t *testing.T) {
 	require.NoError(t, acquire(t, open(t, address)).Commit(t.Context(), put("", 1)))
 
 	pgtest.Exec(t, address, `DROP TABLE deepstep.server_rows, deepstep.server_events, deepstep.server_receipts; DELETE FROM deepstep.migrations WHERE number = 3`)
-	_, err := postgres.Open(t.Context(), address, postgres.ReadOnly())
+	_, err := postgres.Open(t.Context(), address, postgres.Config{ReadOnly: true})
 	require.ErrorContains(t, err, "older format 2")
 	assert.Equal(t, 1, records(t, open(t, address), ""))
 	pgtest.Exec(t, address, `TABLE deepstep.server_rows`)
 
 	pgtest.Exec(t, address, `INSERT INTO deepstep.migrations VALUES (99)`)
-	_, err = postgres.Open(t.Context(), address)
+	_, err = postgres.Open(t.Context(), address, postgres.Config{})
 	require.ErrorIs(t, err, postgres.ErrNewerFormat)
 }
 
 func TestOptionsThatLeaveTheDatabaseAlone(t *testing.T) {
 	address := shared.Database(t)
-	for _, option := range []postgres.Option{postgres.MustExist(), postgres.ReadOnly()} {
-		_, err := postgres.Open(t.Context(), address, option)
+	for _, config := range []postgres.Config{{MustExist: true}, {ReadOnly: true}} {
+		_, err := postgres.Open(t.Context(), address, config)
 		require.ErrorContains(t, err, "no Deepstep tables")
 	}
 	require.NoError(t, acquire(t, open(t, address)).Commit(t.Context(), put("", 1)))
-	reader := open(t, address, postgres.ReadOnly())
+	reader := open(t, address, postgres.Config{ReadOnly: true})
 	assert.Equal(t, 1, records(t, reader, ""))
 	_, err := reader.Acquire(t.Context(), "other")
 	require.ErrorContains(t, err, "read-only")
@@ -100,7 +101,7 @@ func TestErrorsHoldNoPassword(t *testing.T) {
 		missing:                            "does not exist",
 		"postgres://test:hunter2%@[broken": "address is not valid",
 	} {
-		_, err := postgres.Open(t.Context(), address)
+		_, err := postgres.Open(t.Context(), address, postgres.Config{})
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}

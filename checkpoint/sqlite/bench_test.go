@@ -69,7 +69,7 @@ func BenchmarkOpenAndRead(b *testing.B) {
 	writeConversation(b, db, 1)
 	require.NoError(b, db.Close())
 	for b.Loop() {
-		db, err := sqlite.Open(path)
+		db, err := sqlite.Open(path, sqlite.Config{})
 		require.NoError(b, err)
 		require.EqualValues(b, 2000, length(b, db, "t"))
 		b.StopTimer()

@@ -88,18 +88,16 @@ func (c *child) signal(sig syscall.Signal) {
 
 // servant is the child's side.
 type servant struct {
-	path  string
-	opts  []sqlite.Option
-	db    *sqlite.DB
-	lease checkpoint.Lease
-	seq   int64
+	path   string
+	length time.Duration
+	db     *sqlite.DB
+	lease  checkpoint.Lease
+	seq    int64
 }
 
 func serve(path, lease string) {
 	s := servant{path: path}
-	if length, _ := time.ParseDuration(lease); length > 0 {
-		s.opts = append(s.opts, sqlite.LeaseLength(length))
-	}
+	s.length, _ = time.ParseDuration(lease)
 	for orders := bufio.NewScanner(os.Stdin); orders.Scan(); {
 		verb, arg, _ := strings.Cut(orders.Text(), " ")
 		switch err := s.obey(context.Background(), verb, arg); {
@@ -116,7 +114,9 @@ func serve(path, lease string) {
 func (s *servant) obey(ctx context.Context, verb, arg string) (err error) {
 	switch verb {
 	case "open":
-		s.db, err = sqlite.Open(s.path, s.opts...)
+		if s.db, err = sqlite.Open(s.path, sqlite.Config{}); err == nil && s.length > 0 {
+			s.db.SetLeaseLength(s.length)
+		}
 	case "close":
 		err = s.db.Close()
 	case "acquire":

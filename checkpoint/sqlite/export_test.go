@@ -2,7 +2,5 @@ package sqlite
 
 import "time"
 
-// LeaseLength shortens leases, so that tests need not wait for them to expire.
-func LeaseLength(d time.Duration) Option {
-	return func(o *options) { o.lease = d }
-}
+// SetLeaseLength shortens leases, so that tests need not wait for them to expire.
+func (db *DB) SetLeaseLength(d time.Duration) { db.leases.Length = d }

@@ -30,7 +30,7 @@ func holdWriteLock(t *testing.T, path string) (unlock func()) {
 func TestWriteLockHeldElsewhere(t *testing.T) {
 	t.Parallel()
 	path := newPath(t)
-	db := open(t, path, sqlite.LockTimeout(100*time.Millisecond))
+	db := open(t, path, sqlite.Config{LockTimeout: 100 * time.Millisecond})
 	lease := acquire(t, db, "t")
 	require.NoError(t, lease.Commit(t.Context(), record("", 1, 10)))
 	unlock := holdWriteLock(t, path)
@@ -56,7 +56,7 @@ func TestWriteLockHeldElsewhere(t *testing.T) {
 func TestCancellingEndsTheWaitForTheLock(t *testing.T) {
 	t.Parallel()
 	path := newPath(t)
-	db := open(t, path, sqlite.LockTimeout(time.Hour))
+	db := open(t, path, sqlite.Config{LockTimeout: time.Hour})
 	defer holdWriteLock(t, path)()
 
 	var wg sync.WaitGroup
@@ -207,7 +207,7 @@ func TestCorruptFile(t *testing.T) {
 			require.NoError(t, err)
 			require.NoError(t, os.WriteFile(path, corrupt(data), 0o600))
 
-			if db, err = sqlite.Open(path); err == nil {
+			if db, err = sqlite.Open(path, sqlite.Config{}); err == nil {
 				_, err = db.Read(t.Context(), "t", "", checkpoint.Span{})
 				require.NoError(t, db.Close())
 			}

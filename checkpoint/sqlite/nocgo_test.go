@@ -13,7 +13,7 @@ import (
 
 func TestOpenSaysThatItNeedsCgo(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "threads.db")
-	_, err := sqlite.Open(path)
+	_, err := sqlite.Open(path, sqlite.Config{})
 	assert.ErrorContains(t, err, "CGO_ENABLED=1")
 	assert.NoFileExists(t, path)
 }

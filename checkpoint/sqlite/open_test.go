@@ -61,7 +61,7 @@ func TestOpenRefusesAndLeavesNoTrace(t *testing.T) {
 			test.make(t, path)
 			before := folder(t, path)
 
-			_, err := sqlite.Open(path)
+			_, err := sqlite.Open(path, sqlite.Config{})
 			require.ErrorIs(t, err, test.want)
 			assert.ErrorContains(t, err, filepath.Base(path))
 			assert.NotContains(t, err.Error(), "\n")
@@ -84,7 +84,7 @@ func TestOpenTakesPathsLiterally(t *testing.T) {
 		require.NoError(t, db.Backup(t.Context(), path+"2"))
 		require.NoError(t, db.Close())
 		assert.Equal(t, []string{name, name + "2"}, slices.Sorted(maps.Keys(folder(t, path))))
-		assert.EqualValues(t, 1, length(t, open(t, path, sqlite.MustExist()), "t"))
+		assert.EqualValues(t, 1, length(t, open(t, path, sqlite.Config{MustExist: true}), "t"))
 	}
 }
 
@@ -103,15 +103,15 @@ func TestOpenCreatesPrivateFiles(t *testing.T) {
 func TestOpenExplainsBadPaths(t *testing.T) {
 	t.Parallel()
 	path := newPath(t)
-	_, err := sqlite.Open(path, sqlite.MustExist())
+	_, err := sqlite.Open(path, sqlite.Config{MustExist: true})
 	require.ErrorIs(t, err, fs.ErrNotExist)
-	_, err = sqlite.Open(filepath.Join(path, "below.db"))
+	_, err = sqlite.Open(filepath.Join(path, "below.db"), sqlite.Config{})
 	require.ErrorContains(t, err, "check that its folder exists")
-	_, err = sqlite.Open(filepath.Dir(path))
+	_, err = sqlite.Open(filepath.Dir(path), sqlite.Config{})
 	require.ErrorIs(t, err, sqlite.ErrNotDeepstep)
-	_, err = sqlite.Open(":memory:")
+	_, err = sqlite.Open(":memory:", sqlite.Config{})
 	require.ErrorContains(t, err, "NewMemory")
-	_, err = sqlite.Open(path, sqlite.LockTimeout(-1))
+	_, err = sqlite.Open(path, sqlite.Config{LockTimeout: -1})
 	require.ErrorContains(t, err, "negative")
 	assert.Empty(t, folder(t, path))
 }
@@ -123,7 +123,7 @@ func TestGoroutinesCreateOneFileAtOnce(t *testing.T) {
 		var wg sync.WaitGroup
 		for range 8 {
 			wg.Go(func() {
-				if db, err := sqlite.Open(path); assert.NoError(t, err) {
+				if db, err := sqlite.Open(path, sqlite.Config{}); assert.NoError(t, err) {
 					assert.NoError(t, db.Close())
 				}
 			})

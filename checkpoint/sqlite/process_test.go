@@ -72,7 +72,8 @@ func TestProcessesCreateOneFileAtOnce(t *testing.T) {
 func TestTwoProcessesWriteWhileAThirdReads(t *testing.T) {
 	t.Parallel()
 	path := newPath(t)
-	db := open(t, path, sqlite.LeaseLength(shortLease))
+	db := open(t, path)
+	db.SetLeaseLength(shortLease)
 	quiet := acquire(t, db, "quiet")
 	require.NoError(t, quiet.Commit(t.Context(), record("", 1, 10)))
 	a, b := spawn(t, path, 0), spawn(t, path, 0)

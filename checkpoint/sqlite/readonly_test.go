@@ -19,7 +19,7 @@ func TestReadOnlyFollowsAWriterAndLeavesItsLogAlone(t *testing.T) {
 	path := newPath(t)
 	writer := open(t, path)
 	write(t, writer, "t", record("", 1, 10))
-	reader := open(t, path, sqlite.ReadOnly())
+	reader := open(t, path, sqlite.Config{ReadOnly: true})
 	write(t, writer, "t", record("", 2, 10))
 	assert.EqualValues(t, 2, length(t, reader, "t"))
 	_, err := reader.Acquire(t.Context(), "t")
@@ -31,7 +31,7 @@ func TestReadOnlyFollowsAWriterAndLeavesItsLogAlone(t *testing.T) {
 	for name, data := range before {
 		require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(crashed), name), []byte(data), 0o600))
 	}
-	reader = open(t, crashed, sqlite.ReadOnly())
+	reader = open(t, crashed, sqlite.Config{ReadOnly: true})
 	assert.EqualValues(t, 2, length(t, reader, "t"))
 	require.NoError(t, reader.Close())
 	for _, name := range []string{"threads.db", "threads.db-wal"} {
@@ -42,7 +42,7 @@ func TestReadOnlyFollowsAWriterAndLeavesItsLogAlone(t *testing.T) {
 func TestReadOnlyNeitherCreatesNorMigrates(t *testing.T) {
 	t.Parallel()
 	path := newPath(t)
-	_, err := sqlite.Open(path, sqlite.ReadOnly())
+	_, err := sqlite.Open(path, sqlite.Config{ReadOnly: true})
 	require.ErrorIs(t, err, fs.ErrNotExist)
 
 	db := open(t, path)
@@ -51,7 +51,7 @@ func TestReadOnlyNeitherCreatesNorMigrates(t *testing.T) {
 	execRaw(t, path, "DROP TABLE items; PRAGMA user_version = 1")
 	// Unless the test runs as root, side files cannot be made now.
 	require.NoError(t, os.Chmod(filepath.Dir(path), 0o500))
-	db = open(t, path, sqlite.ReadOnly())
+	db = open(t, path, sqlite.Config{ReadOnly: true})
 	assert.EqualValues(t, 1, length(t, db, "t"))
 	require.NoError(t, db.Close())
 	require.NoError(t, os.Chmod(filepath.Dir(path), 0o700))

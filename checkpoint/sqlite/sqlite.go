@@ -48,46 +48,28 @@ type handle = sqlitefile.Handle
 
 var _ checkpoint.Saver = (*DB)(nil)
 
-// Option adjusts Open.
-type Option func(*options)
-
-type options struct {
-	file  sqlitefile.Options
-	lease time.Duration
-}
-
-// MustExist makes Open fail, with an error that matches fs.ErrNotExist, instead
-// of creating a missing file.
-func MustExist() Option {
-	return func(o *options) { o.file.MustExist = true }
-}
-
-// ReadOnly makes Open leave the file as it is: it is not created or migrated, and
-// every write fails. Other processes may go on writing to it.
-func ReadOnly() Option {
-	return func(o *options) { o.file.ReadOnly = true }
-}
-
-// LockTimeout sets how long a call waits for another process to unlock the file
-// before it fails with ErrLocked. Zero means the default, which is 10 s.
-func LockTimeout(d time.Duration) Option {
-	return func(o *options) { o.file.LockTimeout = d }
+// Config tunes Open. The zero Config opens the file for writing, and creates it if need be.
+type Config struct {
+	// MustExist makes a missing file an error that matches fs.ErrNotExist.
+	MustExist bool
+	// ReadOnly leaves the file as it is: it is not created or migrated, and every write
+	// fails. Other processes may go on writing to it.
+	ReadOnly bool
+	// LockTimeout is how long a call waits for another process to unlock the file before it
+	// fails with ErrLocked. The default is 10 s.
+	LockTimeout time.Duration
 }
 
 // Open opens the database at path. It creates a missing file, readable by its
 // owner only, and migrates one of an older format. A file that it refuses with
 // ErrNotDeepstep or ErrNewerFormat is left untouched.
-func Open(path string, opts ...Option) (*DB, error) {
-	o := options{lease: holding.Length}
-	for _, opt := range opts {
-		opt(&o)
-	}
-	file, err := sqlitefile.Open(path, o.file)
+func Open(path string, config Config) (*DB, error) {
+	file, err := sqlitefile.Open(path, sqlitefile.Options(config))
 	if err != nil {
 		return nil, err
 	}
 	db := &DB{handle: file.Handle(), file: file}
-	db.leases.Length, db.leases.Renew = o.lease, db.renew
+	db.leases.Length, db.leases.Renew = holding.Length, db.renew
 	return db, nil
 }
 

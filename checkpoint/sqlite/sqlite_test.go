@@ -4,6 +4,7 @@ package sqlite_test
 
 import (
 	"bytes"
+	"cmp"
 	"database/sql"
 	"os"
 	"path/filepath"
@@ -23,9 +24,9 @@ func TestConformance(t *testing.T) {
 
 func newPath(t testing.TB) string { return filepath.Join(t.TempDir(), "threads.db") }
 
-func open(t testing.TB, path string, opts ...sqlite.Option) *sqlite.DB {
+func open(t testing.TB, path string, config ...sqlite.Config) *sqlite.DB {
 	t.Helper()
-	db, err := sqlite.Open(path, opts...)
+	db, err := sqlite.Open(path, cmp.Or(config...))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	return db

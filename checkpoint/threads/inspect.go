@@ -16,10 +16,6 @@ import (
 	"github.com/deepstep-go/deepstep/state"
 )
 
-// ErrNoCheckpoint reports an address that matches no checkpoint of an existing
-// thread. It is the same error as graph.ErrNoCheckpoint.
-var ErrNoCheckpoint = journal.ErrNoCheckpoint
-
 // Inspect returns the checkpoint that ref addresses. For an unknown thread it
 // fails with a *checkpoint.NotFoundError.
 func Inspect(ctx context.Context, saver checkpoint.Saver, ref state.Ref) (View, error) {
@@ -89,7 +85,7 @@ func (in *inspector) locate(ctx context.Context, ref state.Ref) (*journal.Positi
 	}
 	position, err := in.reader.Head(ctx, ref.Namespace)
 	if err == nil && position == nil {
-		err = fmt.Errorf("%w: thread %q has none in namespace %q (each task lists the namespaces of its children)", ErrNoCheckpoint, ref.Thread, ref.Namespace)
+		err = fmt.Errorf("%w: thread %q has none in namespace %q (each task lists the namespaces of its children)", checkpoint.ErrNoCheckpoint, ref.Thread, ref.Namespace)
 	}
 	return position, err
 }

@@ -34,7 +34,7 @@ type trial struct {
 
 type fullCopy map[string]any
 
-func copyOf(values state.Values) fullCopy { return maps.Collect(iter.Seq2[string, any](values.All)) }
+func copyOf(values state.Values) fullCopy { return maps.Collect(values.All()) }
 
 func TestAgainstFullCopies(t *testing.T) {
 	t.Parallel()
@@ -144,7 +144,7 @@ func (tr *trial) update() {
 		if from = tr.pick(); from.Ref == (state.Ref{}) {
 			return
 		}
-		opts = []graph.Option{graph.At(from.Ref), graph.As("work")}
+		opts = []graph.Option{graph.At(from.Ref), graph.AsNode("work")}
 	}
 	tr.check()
 	cmd := graph.Update(edits.Write([]int{len(tr.copies)}))
@@ -245,7 +245,7 @@ func (tr *trial) check() {
 			switch c := entry.Checkpoint; {
 			case c != nil && c.Pruned:
 				_, err := threads.Inspect(ctx, tr.saver, state.Ref{Thread: "t", Namespace: namespace, Checkpoint: strconv.FormatInt(c.Seq, 10)})
-				require.ErrorIs(tr, err, threads.ErrNoCheckpoint)
+				require.ErrorIs(tr, err, checkpoint.ErrNoCheckpoint)
 			case c != nil && c.Base == 0 && c.Parent != 0:
 				tr.tally["snapshots"]++
 			}

@@ -58,7 +58,7 @@ func TestPruneKeepsTheThreadAsItWas(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, thread, after)
 	_, err = review(t, saver).Resume(ctx, "t", graph.At(before[1].Ref))
-	require.ErrorIs(t, err, graph.ErrNoCheckpoint)
+	require.ErrorIs(t, err, checkpoint.ErrNoCheckpoint)
 	finish(t, saver, "t")
 
 	assert.Equal(t, 1, prune(t, saver, threads.Keep{Last: 1}).Subgraphs)

@@ -26,7 +26,7 @@ import (
 
 // inFile runs fn on a database, and returns the size of its file once it is closed.
 func inFile(t *testing.T, path string, fn func(*sqlite.DB)) int64 {
-	db, err := sqlite.Open(path)
+	db, err := sqlite.Open(path, sqlite.Config{})
 	require.NoError(t, err)
 	defer db.Close()
 	fn(db)

@@ -194,7 +194,7 @@ func TestInspect(t *testing.T) {
 
 	for _, ref := range []state.Ref{{Thread: "t", Checkpoint: "99"}, {Thread: "t", Checkpoint: "x"}, {Thread: "t", Namespace: "x"}} {
 		_, err = threads.Inspect(ctx, saver, ref)
-		assert.ErrorIs(t, err, graph.ErrNoCheckpoint)
+		assert.ErrorIs(t, err, checkpoint.ErrNoCheckpoint)
 	}
 }
 

@@ -32,7 +32,7 @@ func TestFilesAreListedAndSaved(t *testing.T) {
 func TestSavedFilesStayInTheFolder(t *testing.T) {
 	w := newWorld(t, nil)
 	path := filepath.Join(w.home, "own.db")
-	db, err := sqlite.Open(path)
+	db, err := sqlite.Open(path, sqlite.Config{})
 	require.NoError(t, err)
 	// Another program's channel may hold any path.
 	files := state.Value[map[string]backend.File]("files")

@@ -18,7 +18,7 @@ import (
 func TestThreadsOfAnotherProgram(t *testing.T) {
 	w := newWorld(t, nil)
 	path := filepath.Join(w.home, "own.db")
-	db, err := sqlite.Open(path)
+	db, err := sqlite.Open(path, sqlite.Config{})
 	require.NoError(t, err)
 	draft := state.Value[string]("draft")
 	g := graph.New[struct{}](draft)

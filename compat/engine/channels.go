@@ -91,7 +91,7 @@ func (v values) set(name string, value any) {
 
 func valuesOf(from state.Values) values {
 	v := values{}
-	for name, value := range from.All {
+	for name, value := range from.All() {
 		v.set(name, value)
 	}
 	return v

@@ -100,9 +100,9 @@ func (p *player) options(c call) (opts []graph.Option) {
 	}
 	add(c.Kind == input, graph.Thread(thread))
 	add(c.Stream, graph.Subgraphs(), graph.Modes(stream.Values, stream.Updates, stream.Custom, stream.Tasks, stream.Checkpoints))
-	add(c.As != "", graph.As(c.As))
+	add(c.As != "", graph.AsNode(c.As))
 	add(c.Limit > 0, graph.RecursionLimit(c.Limit))
-	add(c.Durability != "", graph.Save(graph.Durability(c.Durability)))
+	add(c.Durability != "", graph.Durability(graph.SaveMode(c.Durability)))
 	add(len(c.Before) > 0, graph.PauseBefore(c.Before...))
 	add(len(c.After) > 0, graph.PauseAfter(c.After...))
 	if 0 < c.At && c.At <= len(p.refs) {

@@ -27,12 +27,8 @@ import (
 // build makes the scenario's agent, with every default that the scenario leaves.
 func (p *player) build(ctx context.Context) (*react.Agent, error) {
 	spec := p.Agent
-	own, err := p.middleware(spec)
-	if err != nil {
-		return nil, err
-	}
 	config := deepagent.Config{
-		Model: p.model(spec.Model), SystemPrompt: spec.Prompt, Tools: p.tools(spec.Tools), Middleware: own,
+		Model: p.model(spec.Model), SystemPrompt: spec.Prompt, Tools: p.tools(spec.Tools), Middleware: p.middleware(spec),
 		InterruptOn: approvals(spec.InterruptOn), Permissions: spec.Permissions,
 		Backend: p.backend, Skills: spec.Skills, Memory: spec.Memory,
 		Graph: graph.Config{Name: spec.Name, Checkpointer: checkpoint.NewMemory(), Store: p.places.store},
@@ -54,13 +50,9 @@ func (p *player) build(ctx context.Context) (*react.Agent, error) {
 }
 
 func (p *player) addSubAgent(config *deepagent.Config, spec agentSpec) error {
-	own, err := p.middleware(spec)
-	if err != nil {
-		return err
-	}
 	sub := deepagent.SubAgent{
 		Name: spec.Name, Description: spec.Description, Fork: spec.Mode == "fork", SystemPrompt: spec.Prompt,
-		Tools: p.tools(spec.Tools), Middleware: own, Skills: spec.Skills,
+		Tools: p.tools(spec.Tools), Middleware: p.middleware(spec), Skills: spec.Skills,
 		Permissions: spec.Permissions, InterruptOn: approvals(spec.InterruptOn),
 	}
 	if spec.Model != "" {
@@ -71,7 +63,7 @@ func (p *player) addSubAgent(config *deepagent.Config, spec agentSpec) error {
 		return nil
 	}
 	plain, err := react.New(react.Config{
-		Model: sub.Model, SystemPrompt: sub.SystemPrompt, Tools: sub.Tools, Middleware: own, Graph: graph.Config{Name: sub.Name},
+		Model: sub.Model, SystemPrompt: sub.SystemPrompt, Tools: sub.Tools, Middleware: sub.Middleware, Graph: graph.Config{Name: sub.Name},
 	})
 	if err != nil {
 		return err
@@ -93,7 +85,7 @@ func (p *player) model(key string) model.Model {
 	}
 	return modeltest.New(func(ctx context.Context, req model.Request) (model.Message, error) {
 		return p.answer(ctx, name, req)
-	}, modeltest.Info(info), modeltest.NoRecording())
+	}).With(modeltest.Config{Info: &info, NoRecording: true})
 }
 
 func (p *player) tools(names []string) []*tool.Tool {
@@ -117,26 +109,26 @@ func (p *player) tools(names []string) []*tool.Tool {
 	return tools
 }
 
-func (p *player) middleware(spec agentSpec) (all []react.Middleware, err error) {
-	add := func(m react.Middleware, failure error) { all, err = append(all, m), errors.Join(err, failure) }
+func (p *player) middleware(spec agentSpec) (all []react.Middleware) {
+	add := func(m react.Middleware) { all = append(all, m) }
 	if spec.Response != nil {
-		add(structured.FromSchema(spec.Response, structured.Config{}), nil)
+		add(structured.FromSchema(spec.Response, structured.Config{}))
 	}
 	if spec.Todos {
-		add(middleware.TodoList(), nil)
+		add(middleware.TodoList())
 	}
 	if s := spec.Summarize; s != nil {
 		add(summarize.Middleware(p.backend, summarize.Config{
-			Window: p.Window, Trigger: summarize.Size{Messages: s.Trigger}, Keep: summarize.Size{Messages: s.Keep}, CompactTool: s.Tool,
+			Window: p.Window, Trigger: middleware.ContextSize{Messages: s.Trigger}, Keep: middleware.ContextSize{Messages: s.Keep}, CompactTool: s.Tool,
 		}))
 	}
 	if spec.SkillTools != nil {
 		add(skills.Middleware(p.backend, skills.Config{Sources: spec.Skills, Tools: p.tools(spec.SkillTools)}))
 	}
 	if spec.Eval != nil {
-		add(interpreter.Middleware(interpreter.Config{Tools: spec.Eval, Timeout: 10 * time.Minute}), nil)
+		add(interpreter.Middleware(interpreter.Config{Tools: spec.Eval, Timeout: 10 * time.Minute}))
 	}
-	return all, err
+	return all
 }
 
 func approvals(gates map[string]gate) map[string]react.Approval {

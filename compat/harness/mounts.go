@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
-	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend/remote"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend/sandbox"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend/shell"
 	"github.com/deepstep-go/deepstep/store"
 )
@@ -41,12 +41,12 @@ func (p *places) mount(ctx context.Context, mounts []mount) (backend.Backend, er
 	// The first files are all of one age, as they are on the other side.
 	started, filling := time.Now(), true
 	defer func() { filling = false }()
-	p.store = store.NewMemory(store.Clock(func() time.Time {
+	p.store = store.NewMemory(store.Config{Clock: func() time.Time {
 		if filling {
 			return started
 		}
 		return time.Now()
-	}))
+	}})
 	routes := map[string]backend.Backend{}
 	for _, m := range mounts {
 		b, err := p.open(m.Kind)
@@ -82,7 +82,7 @@ func (p *places) open(kind string) (backend.Backend, error) {
 	if p.closers = append(p.closers, local); kind == "shell" {
 		return local, nil
 	}
-	return remote.New(folder{local}, remote.Config{Root: p.root})
+	return sandbox.New(folder{local}, sandbox.Config{Root: p.root})
 }
 
 // folder is a sandbox on this machine.

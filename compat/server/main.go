@@ -18,8 +18,9 @@ import (
 	"github.com/deepstep-go/deepstep/checkpoint/sqlite"
 	"github.com/deepstep-go/deepstep/compat/server/graphs"
 	"github.com/deepstep-go/deepstep/server"
-	serversqlite "github.com/deepstep-go/deepstep/server/sqlite"
-	storesqlite "github.com/deepstep-go/deepstep/store/sqlite"
+	sqlitetables "github.com/deepstep-go/deepstep/server/sqlite"
+	"github.com/deepstep-go/deepstep/store"
+	sqlitestore "github.com/deepstep-go/deepstep/store/sqlite"
 )
 
 func main() {
@@ -49,19 +50,19 @@ func serving(use func(address string) error) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	db, err := sqlite.Open(filepath.Join(dir, "threads.db"))
+	db, err := sqlite.Open(filepath.Join(dir, "threads.db"), sqlite.Config{})
 	if err != nil {
 		return err
 	}
 	defer db.Close()
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	served, err := graphs.All(ctx, storesqlite.New(db))
+	served, err := graphs.All(ctx, sqlitestore.New(db, store.Config{}))
 	if err != nil {
 		return err
 	}
 	s, err := server.New(server.Config{
-		Graphs: served, Checkpointer: db, Tables: serversqlite.New(db),
+		Graphs: served, Checkpointer: db, Tables: sqlitetables.New(db),
 		Limits: server.Limits{Drain: time.Second},
 		// Some checks fail a run on purpose, which is a warning.
 		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),

@@ -29,7 +29,7 @@ func scripted() model.Model {
 			return auditor(req.Messages), nil
 		}
 		return lead(req.Messages[len(req.Messages)-1]), nil
-	}, modeltest.Delay(10*time.Millisecond))
+	}).With(modeltest.Config{Delay: 10 * time.Millisecond})
 }
 
 func lead(last model.Message) model.Message {

@@ -20,7 +20,7 @@ func runStage(ctx context.Context, stage string) error {
 	if !ok || *dbPath == "" {
 		return fmt.Errorf("-stage %q: it must be start or resume, and needs -db", stage)
 	}
-	db, err := sqlite.Open(*dbPath)
+	db, err := sqlite.Open(*dbPath, sqlite.Config{})
 	if err != nil {
 		return err
 	}

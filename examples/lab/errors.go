@@ -45,7 +45,7 @@ func (s *settings) explain(err error) string {
 		"does not support tools", "does not support tools; set "+modelVar+" to a model that does",
 		"check that it runs there, or correct the base URL or ", "start it with `"+startBridge+"`, or correct ",
 		"the base URL, or OLLABRIDGE_URL,", "OLLABRIDGE_URL",
-		" or Config.Host", "",
+		" or Config.BaseURL", "",
 		", or Config.APIKey", "",
 		" or Config.APIKey", "",
 	).Replace(err.Error())

@@ -39,9 +39,15 @@ func ask(ctx context.Context, r Review) (graph.Command, error) {
 	return graph.Update(approved.Write(true)).Goto("publish"), nil
 }
 
-func publish(_ context.Context, r Review) (graph.Command, error) {
-	fmt.Println("published:", r.Draft)
-	return graph.Command{}, nil
+// publish acts on the world, so it does that in an effect, which a resume does not repeat.
+func publish(ctx context.Context, r Review) (graph.Command, error) {
+	_, err := graph.Effect(ctx, "post", func(_ context.Context, try graph.Attempt) (int, error) {
+		if try.Uncertain { // a service that takes try.Key could tell for itself
+			fmt.Println("an earlier try was cut short, and may have published this")
+		}
+		return fmt.Println("published:", r.Draft)
+	})
+	return graph.Command{}, err
 }
 
 func build(saver checkpoint.Saver) (*graph.App[Review], error) {
@@ -53,7 +59,7 @@ func build(saver checkpoint.Saver) (*graph.App[Review], error) {
 }
 
 func run(ctx context.Context, path, thread, text string, approve bool) error {
-	db, err := sqlite.Open(path)
+	db, err := sqlite.Open(path, sqlite.Config{})
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	registry, routes := store.NewMemory(), http.NewServeMux()
+	registry, routes := store.NewMemory(store.Config{}), http.NewServeMux()
 	routes.Handle("POST /api/chat", admit(verifier, registry))
 	routes.HandleFunc("POST /api/show", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") })
 	gateway := httptest.NewServer(routes)

@@ -20,7 +20,7 @@ import (
 	"github.com/deepstep-go/deepstep/checkpoint/sqlite"
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/server"
-	serversqlite "github.com/deepstep-go/deepstep/server/sqlite"
+	sqlitetables "github.com/deepstep-go/deepstep/server/sqlite"
 	"github.com/deepstep-go/deepstep/state"
 )
 
@@ -39,7 +39,7 @@ func count(_ context.Context, c Count) (graph.Command, error) {
 }
 
 func run(ctx context.Context, address, path string) error {
-	db, err := sqlite.Open(path)
+	db, err := sqlite.Open(path, sqlite.Config{})
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func run(ctx context.Context, address, path string) error {
 		return err
 	}
 
-	graphs, err := server.New(server.Config{Graphs: map[string]graph.Runnable{"count": app}, Tables: serversqlite.New(db)})
+	graphs, err := server.New(server.Config{Graphs: map[string]graph.Runnable{"count": app}, Tables: sqlitetables.New(db)})
 	if err != nil {
 		return err
 	}

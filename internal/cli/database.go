@@ -20,11 +20,11 @@ import (
 	"github.com/deepstep-go/deepstep/checkpoint/sqlite"
 	"github.com/deepstep-go/deepstep/internal/cli/setup"
 	"github.com/deepstep-go/deepstep/server"
-	serverpostgres "github.com/deepstep-go/deepstep/server/postgres"
-	serversqlite "github.com/deepstep-go/deepstep/server/sqlite"
+	pgtables "github.com/deepstep-go/deepstep/server/postgres"
+	sqlitetables "github.com/deepstep-go/deepstep/server/sqlite"
 	"github.com/deepstep-go/deepstep/store"
-	storepostgres "github.com/deepstep-go/deepstep/store/postgres"
-	storesqlite "github.com/deepstep-go/deepstep/store/sqlite"
+	pgstore "github.com/deepstep-go/deepstep/store/postgres"
+	sqlitestore "github.com/deepstep-go/deepstep/store/sqlite"
 )
 
 // database is the file or the PostgreSQL database that the flags name. It is opened only
@@ -79,13 +79,13 @@ func (d *database) open(ctx context.Context) error {
 	if !d.exists() {
 		return fmt.Errorf("there is no database at %s: check --db, or start a thread with `deepstep run`", d.path())
 	}
-	return d.connect(ctx, postgres.MustExist())
+	return d.connect(ctx, true)
 }
 
 // create opens the database, and makes it if need be.
-func (d *database) create(ctx context.Context) error { return d.connect(ctx) }
+func (d *database) create(ctx context.Context) error { return d.connect(ctx, false) }
 
-func (d *database) connect(ctx context.Context, options ...postgres.Option) error {
+func (d *database) connect(ctx context.Context, mustExist bool) error {
 	if d.opened != nil {
 		return nil
 	}
@@ -94,7 +94,7 @@ func (d *database) connect(ctx context.Context, options ...postgres.Option) erro
 		return err
 	}
 	if isPostgres(d.givenPath) {
-		err = d.openPostgres(ctx, options)
+		err = d.openPostgres(ctx, mustExist)
 	} else {
 		err = d.openFile()
 	}
@@ -110,11 +110,7 @@ func (d *database) openFile() error {
 			return fmt.Errorf("cannot make the data folder (%w): name a file with --db", err)
 		}
 	}
-	var options []sqlite.Option
-	if d.readOnly {
-		options = append(options, sqlite.ReadOnly())
-	}
-	file, err := sqlite.Open(d.path(), options...)
+	file, err := sqlite.Open(d.path(), sqlite.Config{ReadOnly: d.readOnly})
 	if err == nil {
 		d.opened = file
 	}
@@ -124,10 +120,10 @@ func (d *database) openFile() error {
 // forServer returns what else a server keeps in the open database.
 func (d *database) forServer() (server.Tables, *store.Store) {
 	if db, ok := d.opened.(*postgres.DB); ok {
-		return serverpostgres.New(db), storepostgres.New(db)
+		return pgtables.New(db), pgstore.New(db, store.Config{})
 	}
 	file := d.opened.(*sqlite.DB)
-	return serversqlite.New(file), storesqlite.New(file)
+	return sqlitetables.New(file), sqlitestore.New(file, store.Config{})
 }
 
 // action is the function of that name, for a body that may open the database.

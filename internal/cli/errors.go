@@ -30,7 +30,7 @@ func usagef(format string, args ...any) error { return setup.Usagef(format, args
 
 // ownTerms replaces the remedies that the libraries word for Go programmers.
 var ownTerms = strings.NewReplacer(
-	"OLLAMA_HOST or Config.Host", "OLLAMA_HOST or --base-url",
+	"OLLAMA_HOST or Config.BaseURL", "OLLAMA_HOST or --base-url",
 	"set OLLAMA_HOST to", "set OLLAMA_HOST or --base-url to",
 	"give a base URL", "give --base-url",
 	"correct the base URL", "correct --base-url",

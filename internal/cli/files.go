@@ -132,12 +132,12 @@ func (f *filesCommand) list(out io.Writer, files map[string]backend.File, paths 
 			return fmt.Errorf("the stored file %q is damaged: %w", path, err)
 		}
 		modified := "-"
-		if at := files[path].ModifiedAt; !at.IsZero() {
+		if at := files[path].Updated; !at.IsZero() {
 			modified = localTime(at)
 		}
 		if !f.json {
 			fmt.Fprintf(table, "%d\t%s\t%s\n", size, modified, safe.Line(path))
-		} else if err := safe.WriteJSON(out, backend.Entry{Path: path, Size: size, ModifiedAt: files[path].ModifiedAt}); err != nil {
+		} else if err := safe.WriteJSON(out, backend.Entry{Path: path, Size: size, Updated: files[path].Updated}); err != nil {
 			return err
 		}
 	}

@@ -41,11 +41,8 @@ func withoutPassword(address string) string {
 	return u.String()
 }
 
-func (d *database) openPostgres(ctx context.Context, options []postgres.Option) error {
-	if d.readOnly {
-		options = append(options, postgres.ReadOnly())
-	}
-	db, err := postgres.Open(ctx, d.givenPath, options...)
+func (d *database) openPostgres(ctx context.Context, mustExist bool) error {
+	db, err := postgres.Open(ctx, d.givenPath, postgres.Config{MustExist: mustExist, ReadOnly: d.readOnly})
 	if err == nil {
 		d.opened = db
 	}

@@ -86,7 +86,7 @@ func (l witnessedLease) Commit(ctx context.Context, batch checkpoint.Batch) erro
 
 // begin reports an execution, and returns its mark.
 func (w *witness) begin(ctx context.Context, task string, trapped bool) string {
-	run, _ := graph.Context[server.Run](ctx)
+	run, _ := graph.RunContextOf[server.Run](ctx)
 	cleared, _ := w.cleared.Load(run.Thread)
 	e := execution{
 		Worker: w.Name, Run: run.ID, Task: run.Thread + ": " + task, Mark: " #" + rand.Text(),
@@ -105,7 +105,7 @@ func (w *witness) agent(ctx context.Context) (*react.Agent, error) {
 		return "published " + a.Text + w.begin(ctx, "publish "+a.Text, false), nil
 	}
 	return deepagent.New(ctx, deepagent.Config{
-		Model:       modeltest.New(w.reply, modeltest.NoRecording()),
+		Model:       modeltest.New(w.reply).With(modeltest.Config{NoRecording: true}),
 		Tools:       []*tool.Tool{tool.New("lookup", "Look a text up.", w.lookup), tool.New("publish", "Publish a text.", publish)},
 		InterruptOn: map[string]react.Approval{"publish": {}},
 	})

@@ -17,7 +17,7 @@ import (
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/servertest"
 	"github.com/deepstep-go/deepstep/server"
-	serversqlite "github.com/deepstep-go/deepstep/server/sqlite"
+	sqlitetables "github.com/deepstep-go/deepstep/server/sqlite"
 )
 
 const (
@@ -75,7 +75,7 @@ func undisturbed(t *testing.T) []*client {
 	w := &witness{Saver: db, out: io.Discard}
 	agent, err := w.agent(t.Context())
 	require.NoError(t, err)
-	alone := servertest.Start(t, server.Config{Graphs: map[string]graph.Runnable{"reviewer": agent}, Checkpointer: w, Tables: serversqlite.New(db)})
+	alone := servertest.Start(t, server.Config{Graphs: map[string]graph.Runnable{"reviewer": agent}, Checkpointer: w, Tables: sqlitetables.New(db)})
 	defer alone.Stop()
 	clients := newCrowd(alone).finish()
 	for _, c := range clients {

@@ -23,9 +23,10 @@ import (
 	"github.com/deepstep-go/deepstep/checkpoint/postgres"
 	"github.com/deepstep-go/deepstep/compat/server/graphs"
 	"github.com/deepstep-go/deepstep/server"
-	serverpostgres "github.com/deepstep-go/deepstep/server/postgres"
+	pgtables "github.com/deepstep-go/deepstep/server/postgres"
 	"github.com/deepstep-go/deepstep/server/temporal"
-	storepostgres "github.com/deepstep-go/deepstep/store/postgres"
+	"github.com/deepstep-go/deepstep/store"
+	pgstore "github.com/deepstep-go/deepstep/store/postgres"
 )
 
 // roleVariable makes this binary a server or a worker.
@@ -61,7 +62,7 @@ func (r role) play(ctx context.Context) error {
 		os.Exit(1)
 	}()
 	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})).With("process", r.Name)
-	db, err := postgres.Open(ctx, r.Database, postgres.Patience(5*time.Minute))
+	db, err := postgres.Open(ctx, r.Database, postgres.Config{Patience: 5 * time.Minute})
 	if err != nil {
 		return err
 	}
@@ -70,12 +71,12 @@ func (r role) play(ctx context.Context) error {
 		return err
 	}
 	w := &witness{Saver: db, role: r, out: os.Stdout}
-	served, servedErr := graphs.All(ctx, storepostgres.New(db))
+	served, servedErr := graphs.All(ctx, pgstore.New(db, store.Config{}))
 	if served["reviewer"], err = w.agent(ctx); err != nil || servedErr != nil {
 		return errors.Join(err, servedErr)
 	}
 	s, err := server.New(server.Config{
-		Graphs: served, Checkpointer: w, Tables: serverpostgres.New(db), Logger: logger,
+		Graphs: served, Checkpointer: w, Tables: pgtables.New(db), Logger: logger,
 		Workers: temporal.New(c, temporal.Config{Queue: r.Queue}), Limits: server.Limits{Running: r.Slots},
 	})
 	if err != nil {

@@ -101,7 +101,7 @@ func serve(encoded string) {
 
 func (c *child) run(ctx context.Context) (err error) {
 	c.log(event{Kind: entered, Name: "Open"})
-	db, err := sqlite.Open(c.Database, sqlite.LockTimeout(c.LockTimeout))
+	db, err := sqlite.Open(c.Database, sqlite.Config{LockTimeout: c.LockTimeout})
 	if err != nil {
 		return err
 	}

@@ -108,7 +108,7 @@ func TestKillInTheLastNodeRerunsOnlyIt(t *testing.T) {
 // With no effect or answer to force a save, the durability alone decides.
 func TestKillLosesWhatTheDurabilityAllows(t *testing.T) {
 	t.Parallel()
-	for durability, saved := range map[graph.Durability][]int{graph.Sync: {5}, graph.Async: {3, 4, 5}, graph.Exit: {0}} {
+	for durability, saved := range map[graph.SaveMode][]int{graph.Sync: {5}, graph.Async: {3, 4, 5}, graph.Exit: {0}} {
 		tr := newTrial(t, workload{Shape: "queue", Durability: durability})
 		assert.Contains(t, saved, tr.killIn("f.0").State.Tasks, durability)
 	}

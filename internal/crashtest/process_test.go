@@ -82,7 +82,7 @@ func (tr *trial) copy() *sqlite.DB {
 }
 
 func open(t *testing.T, path string) *sqlite.DB {
-	db, err := sqlite.Open(path)
+	db, err := sqlite.Open(path, sqlite.Config{})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	return db

@@ -45,7 +45,7 @@ type (
 // workload names a deterministic graph, and says when it saves.
 type workload struct {
 	Shape      string
-	Durability graph.Durability
+	Durability graph.SaveMode
 	Seed       uint64
 }
 
@@ -53,7 +53,7 @@ type workload struct {
 // seed each time. Any three in a row have all shapes and all durabilities.
 func nthWorkload(n int) workload {
 	shapes := []string{"fan", "nest", "panel"}
-	durabilities := []graph.Durability{graph.Sync, graph.Async, graph.Exit}
+	durabilities := []graph.SaveMode{graph.Sync, graph.Async, graph.Exit}
 	return workload{shapes[n%3], durabilities[(n+n/3)%3], *seed*10_000 + uint64(n)}
 }
 

@@ -164,7 +164,7 @@ func fakeGPU(t *testing.T, script string) {
 const card12 = `echo "12288, 11800, NVIDIA GeForce RTX 3060"`
 
 func scriptedAgent(_ context.Context, window int) (deepagent.Config, error) {
-	return deepagent.Config{Model: modeltest.Script().With(modeltest.Window(window))}, nil
+	return deepagent.Config{Model: modeltest.Script().With(modeltest.Config{Window: window})}, nil
 }
 
 // findings holds each check as "STATUS detail => remedy".

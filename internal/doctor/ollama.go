@@ -82,7 +82,7 @@ func (e *exam) openOllama(ctx context.Context, trained int) (_ model.Model, wind
 	} else if window == 0 {
 		return nil, 0, failed("the server does not say how many tokens %s can hold", e.name).so("give that with --context")
 	}
-	m, err := ollama.New(e.name, ollama.Config{Host: e.BaseURL, Window: window})
+	m, err := ollama.New(e.name, ollama.Config{BaseURL: e.BaseURL, Window: window})
 	if err != nil {
 		return nil, 0, failure(err)
 	}

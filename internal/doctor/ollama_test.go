@@ -16,6 +16,7 @@ import (
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/summarize"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
+	"github.com/deepstep-go/deepstep/prebuilt/react/repair"
 	"github.com/deepstep-go/deepstep/stream"
 )
 
@@ -116,8 +117,8 @@ func TestAgentCompactsWhereDoctorSays(t *testing.T) {
 			return model.Assistant("A summary."), nil
 		}
 		return model.Assistant(reply.Text(), modeltest.Call("ls", nil)), nil
-	}, modeltest.Window(window))
-	agent, err := deepagent.New(t.Context(), deepagent.Config{Model: m, NoRepairs: true})
+	}).With(modeltest.Config{Window: window})
+	agent, err := deepagent.New(t.Context(), deepagent.Config{Model: m, Repairs: repair.Config{Off: true}})
 	require.NoError(t, err)
 	for event, err := range agent.Stream(t.Context(), react.Say("Go."), graph.Modes(stream.Custom)) {
 		require.NoError(t, err)

@@ -197,7 +197,7 @@ func TestReadingAcrossGaps(test *testing.T) {
 
 		position, err := t.At(ctx, "", seq)
 		if !slices.Contains(withGaps, seq) {
-			require.ErrorIs(t, err, ErrNoCheckpoint)
+			require.ErrorIs(t, err, checkpoint.ErrNoCheckpoint)
 			continue
 		}
 		require.NoError(t, err)

@@ -14,9 +14,6 @@ import (
 // MaxDepth is how deeply subgraphs may nest.
 const MaxDepth = 100
 
-// ErrNoCheckpoint reports an id that is not a checkpoint of the namespace.
-var ErrNoCheckpoint = errors.New("no such checkpoint")
-
 // Position is a rebuilt checkpoint. It is read-only.
 type Position struct {
 	*Checkpoint
@@ -213,5 +210,5 @@ func (r *Reader) ParseID(id string) (int64, error) {
 }
 
 func (r *Reader) noCheckpoint(id string) error {
-	return fmt.Errorf("%w: thread %q has none with the id %q (it may be pruned; its history lists those that it has)", ErrNoCheckpoint, r.Thread, id)
+	return fmt.Errorf("%w: thread %q has none with the id %q (it may be pruned; its history lists those that it has)", checkpoint.ErrNoCheckpoint, r.Thread, id)
 }

@@ -112,7 +112,7 @@ func (r *Reader) inherited(ctx context.Context, namespace string, c *Checkpoint,
 		return nil, r.Damaged(namespace, fmt.Errorf("checkpoint %d inherits from an impossible source", c.Seq))
 	}
 	position, err := r.at(ctx, link.Namespace, link.Seq, depth+1)
-	if errors.Is(err, ErrNoCheckpoint) {
+	if errors.Is(err, checkpoint.ErrNoCheckpoint) {
 		err = r.Damaged(link.Namespace, missing(link.Seq))
 	}
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 const Padding = " \t\r\n\"'"
 
 // errBadHost does not quote the address, which may hold a password.
-var errBadHost = errors.New("the address in OLLAMA_HOST or Config.Host is not valid; " +
+var errBadHost = errors.New("the address in OLLAMA_HOST or Config.BaseURL is not valid; " +
 	"write [http[s]://][USER:PASSWORD@]HOST[:PORT][/PATH], with the password percent-encoded")
 
 // Parse reads an address, or OLLAMA_HOST if that is empty, as the ollama command

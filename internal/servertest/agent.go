@@ -25,7 +25,7 @@ import (
 //
 // After a tool it says "Done: " and the result. To anything else it says "You said: "
 // and the message.
-func Agent(config graph.Config, options ...modeltest.Option) (*react.Agent, error) {
+func Agent(config graph.Config) (*react.Agent, error) {
 	type article struct {
 		Text string `json:"text"`
 	}
@@ -34,7 +34,7 @@ func Agent(config graph.Config, options ...modeltest.Option) (*react.Agent, erro
 		return "published " + a.Text, nil
 	})
 	return deepagent.New(context.Background(), deepagent.Config{
-		Model:       modeltest.New(reply, append(options, modeltest.NoRecording())...),
+		Model:       modeltest.New(reply).With(modeltest.Config{NoRecording: true}),
 		Tools:       []*tool.Tool{publish},
 		InterruptOn: map[string]react.Approval{"publish": {}},
 		Graph:       config,

@@ -7,8 +7,9 @@ import (
 
 	"github.com/deepstep-go/deepstep/compat/server/graphs"
 	"github.com/deepstep-go/deepstep/server"
-	serversqlite "github.com/deepstep-go/deepstep/server/sqlite"
-	storesqlite "github.com/deepstep-go/deepstep/store/sqlite"
+	sqlitetables "github.com/deepstep-go/deepstep/server/sqlite"
+	"github.com/deepstep-go/deepstep/store"
+	sqlitestore "github.com/deepstep-go/deepstep/store/sqlite"
 )
 
 // Scripted returns a config that serves, from a new file, the graphs that LangGraph's
@@ -16,7 +17,7 @@ import (
 func Scripted(t testing.TB) server.Config {
 	t.Helper()
 	db := Open(t, "")
-	served, err := graphs.All(t.Context(), storesqlite.New(db))
+	served, err := graphs.All(t.Context(), sqlitestore.New(db, store.Config{}))
 	require.NoError(t, err)
-	return server.Config{Graphs: served, Checkpointer: db, Tables: serversqlite.New(db)}
+	return server.Config{Graphs: served, Checkpointer: db, Tables: sqlitetables.New(db)}
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/deepstep-go/deepstep/checkpoint/sqlite"
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/server"
-	serversqlite "github.com/deepstep-go/deepstep/server/sqlite"
+	sqlitetables "github.com/deepstep-go/deepstep/server/sqlite"
 )
 
 // Object is a JSON object.
@@ -41,7 +41,7 @@ func Open(t testing.TB, path string) *sqlite.DB {
 	if path == "" {
 		path = filepath.Join(t.TempDir(), "threads.db")
 	}
-	db, err := sqlite.Open(path)
+	db, err := sqlite.Open(path, sqlite.Config{})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	return db
@@ -58,7 +58,7 @@ func Start(t testing.TB, config server.Config) *Client {
 	}
 	if config.Checkpointer == nil {
 		db := Open(t, "")
-		config.Checkpointer, config.Tables = db, serversqlite.New(db)
+		config.Checkpointer, config.Tables = db, sqlitetables.New(db)
 	}
 	config.Limits.Drain = cmp.Or(config.Limits.Drain, time.Millisecond)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError})))

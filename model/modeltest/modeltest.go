@@ -3,6 +3,7 @@
 package modeltest
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -31,40 +32,34 @@ type settings struct {
 	unrecorded bool
 }
 
-// Option configures a Model.
-type Option func(*settings)
-
-// Window sets the window that Describe reports. The default is 128,000 tokens;
-// zero means unknown. Requests are not measured against it.
-func Window(tokens int) Option { return func(s *settings) { s.info.Window = tokens } }
-
-// Info sets all that Describe reports, to test what depends on a model's name or
-// abilities. The replies stay as scripted.
-func Info(info model.Info) Option { return func(s *settings) { s.info = info } }
-
-// Delay sets the pause between the words of a streamed reply.
-func Delay(pause time.Duration) Option { return func(s *settings) { s.delay = pause } }
-
-// NoRecording stops the model from keeping its requests, as a benchmark needs.
-// Calls still counts them.
-func NoRecording() Option { return func(s *settings) { s.unrecorded = true } }
+// Config tunes a Model; see Model.With.
+type Config struct {
+	// Info replaces all that Describe reports, to test what depends on a model's name or
+	// abilities. The replies stay as scripted.
+	Info *model.Info
+	// Window is the one that Describe reports. The default is 128,000 tokens, and a negative
+	// value means unknown. Requests are not measured against it.
+	Window int
+	// Delay is the pause between the words of a streamed reply.
+	Delay time.Duration
+	// NoRecording stops the model from keeping its requests, as a benchmark needs. Calls
+	// still counts them.
+	NoRecording bool
+}
 
 // New returns a model that answers with reply, which may be called concurrently.
 // A message with no role is the assistant's. One returned with an error is
 // streamed before the error is reported, like a reply that broke off.
-func New(reply func(ctx context.Context, req model.Request) (model.Message, error), opts ...Option) *Model {
-	base := Model{reply: reply, settings: settings{info: model.Info{Provider: "scripted", Name: "script", Window: defaultWindow}}}
-	return base.With(opts...)
+func New(reply func(ctx context.Context, req model.Request) (model.Message, error)) *Model {
+	return &Model{reply: reply, settings: settings{info: model.Info{Provider: "scripted", Name: "script", Window: defaultWindow}}}
 }
 
-// With returns a new model with m's replies, m's options and then opts. Its
+// With returns a new model that is like m, but for the fields that config sets. Its
 // record of requests starts empty.
-func (m *Model) With(opts ...Option) *Model {
-	next := &Model{reply: m.reply, settings: m.settings}
-	for _, opt := range opts {
-		opt(&next.settings)
-	}
-	return next
+func (m *Model) With(config Config) *Model {
+	info := *cmp.Or(config.Info, &m.info)
+	info.Window = max(cmp.Or(config.Window, info.Window), 0)
+	return &Model{reply: m.reply, settings: settings{info: info, delay: cmp.Or(config.Delay, m.delay), unrecorded: config.NoRecording || m.unrecorded}}
 }
 
 // Describe implements model.Model.

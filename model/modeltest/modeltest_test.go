@@ -62,7 +62,7 @@ func TestScriptFollowsEachThreadsHistory(t *testing.T) {
 
 func TestOptions(t *testing.T) {
 	m := modeltest.Script(model.Assistant("hi"))
-	quiet := m.With(modeltest.Window(4096), modeltest.NoRecording())
+	quiet := m.With(modeltest.Config{Window: 4096, NoRecording: true})
 	for m, window := range map[*modeltest.Model]int{m: 128_000, quiet: 4096} {
 		info, err := m.Describe(t.Context())
 		require.NoError(t, err)
@@ -104,7 +104,7 @@ func TestCancellingKeepsWhatHadArrived(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 2500*time.Millisecond)
 		defer cancel()
 		start := time.Now()
-		reply, err := modeltest.Script(fullReply()).With(modeltest.Delay(time.Second)).Generate(ctx, after(0), func(model.Chunk) {})
+		reply, err := modeltest.Script(fullReply()).With(modeltest.Config{Delay: time.Second}).Generate(ctx, after(0), func(model.Chunk) {})
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 		assert.Equal(t, 2500*time.Millisecond, time.Since(start))
 		assert.Equal(t, "let me", reply.Thinking())
@@ -149,7 +149,7 @@ func TestCallPanicsOnArgumentsThatAreNotJSON(t *testing.T) {
 }
 
 func BenchmarkGenerate(b *testing.B) {
-	m := modeltest.Script(model.Assistant("", modeltest.Call("ls", nil))).With(modeltest.NoRecording())
+	m := modeltest.Script(model.Assistant("", modeltest.Call("ls", nil))).With(modeltest.Config{NoRecording: true})
 	req := after(0)
 	b.ReportAllocs()
 	for b.Loop() {

@@ -10,7 +10,7 @@ import (
 )
 
 // Script returns a model that gives the replies in order, and an error after the
-// last. Use With to set its options.
+// last. Model.With tunes it.
 //
 // It keeps no cursor: a request that holds n assistant messages gets reply n+1.
 // So one script serves many threads at once, and carries on in the right place

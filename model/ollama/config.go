@@ -20,10 +20,10 @@ const (
 // Config holds a model's settings. The zero value suits an agent on a local
 // server.
 type Config struct {
-	// Host is the server's address, written as for OLLAMA_HOST. It defaults to
+	// BaseURL is the server's address, written as for OLLAMA_HOST. It defaults to
 	// that variable, then to 127.0.0.1:11434. A user and password in it are sent
 	// as basic authentication, and never appear in an error.
-	Host string
+	BaseURL string
 
 	// Window is how many tokens the prompt and the reply may hold together. It
 	// defaults to 24,576, or the length the model was trained for if that is

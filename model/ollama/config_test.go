@@ -17,7 +17,7 @@ func TestNewRefusesBadSettings(t *testing.T) {
 		"set Config.Window instead": {Options: map[string]any{"num_ctx": 1}},
 		`unknown field "top_pp"`:    {Options: map[string]any{"top_pp": 0.9}},
 		"seed of type int":          {Options: map[string]any{"seed": "one"}},
-		"OLLAMA_HOST":               {Host: "ftp://example.test"},
+		"OLLAMA_HOST":               {BaseURL: "ftp://example.test"},
 	} {
 		_, err := New("qwen3:8b", cfg)
 		assert.ErrorContains(t, err, problem)
@@ -29,7 +29,7 @@ func TestNewRefusesBadSettings(t *testing.T) {
 func TestHostComesFromConfigThenEnvironment(t *testing.T) {
 	fromEnv, fromConfig := serveChat(t), serveChat(t)
 	t.Setenv("OLLAMA_HOST", fromEnv.Listener.Addr().String()+"/prefix")
-	for _, cfg := range []Config{{}, {Host: fromConfig.URL}} {
+	for _, cfg := range []Config{{}, {BaseURL: fromConfig.URL}} {
 		m, err := New("qwen3:8b", cfg)
 		require.NoError(t, err)
 		_, err = m.Describe(t.Context())
@@ -42,7 +42,7 @@ func TestHostComesFromConfigThenEnvironment(t *testing.T) {
 func TestHTTPClientIsUsed(t *testing.T) {
 	server := httptest.NewTLSServer(answer(http.StatusOK, shownModel))
 	defer server.Close()
-	m, err := New("qwen3:8b", Config{Host: server.URL, HTTPClient: server.Client()})
+	m, err := New("qwen3:8b", Config{BaseURL: server.URL, HTTPClient: server.Client()})
 	require.NoError(t, err)
 	_, err = m.Describe(t.Context())
 	assert.NoError(t, err)

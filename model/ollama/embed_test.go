@@ -13,7 +13,7 @@ import (
 func serveEmbed(t *testing.T, status int, body string) (*Embedder, *fake) {
 	t.Helper()
 	server := serve(t, answer(http.StatusOK, shownModel), answer(status, body))
-	embedder, err := NewEmbedder("embed", Config{Host: server.URL})
+	embedder, err := NewEmbedder("embed", Config{BaseURL: server.URL})
 	require.NoError(t, err)
 	return embedder, server
 }

@@ -125,7 +125,7 @@ func TestCredentialsAreSentButNeverShown(t *testing.T) {
 		assert.Equal(t, "alice:hunter2", user+":"+password)
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}, nil)
-	m, err := New("qwen3:8b", Config{Host: "http://alice:hunter2@" + server.Listener.Addr().String()})
+	m, err := New("qwen3:8b", Config{BaseURL: "http://alice:hunter2@" + server.Listener.Addr().String()})
 	require.NoError(t, err)
 
 	_, busy := m.Describe(t.Context())

@@ -74,7 +74,7 @@ func errorLine(text string) string {
 
 func (f *fake) model(t testing.TB, cfg Config) *Model {
 	t.Helper()
-	cfg.Host = f.URL
+	cfg.BaseURL = f.URL
 	m, err := New("qwen3:8b", cfg)
 	require.NoError(t, err)
 	return m

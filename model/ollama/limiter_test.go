@@ -43,7 +43,7 @@ func TestLimiterHoldsAcrossModelsOfOneServer(t *testing.T) {
 		<-arrived
 	}
 
-	cfg.Host = strings.Replace(f.URL, "127.0.0.1", "localhost", 1) + "/"
+	cfg.BaseURL = strings.Replace(f.URL, "127.0.0.1", "localhost", 1) + "/"
 	third, err := New("other:1b", cfg)
 	require.NoError(t, err)
 	_, err = third.Describe(t.Context())

@@ -36,7 +36,7 @@ func rendered(t *testing.T, m *Model, req model.Request) string {
 }
 
 func TestRealServer(t *testing.T) {
-	cfg := Config{Host: ollamatest.Start(t)}
+	cfg := Config{BaseURL: ollamatest.Start(t)}
 	m, err := New(ollamatest.Chat, cfg)
 	require.NoError(t, err)
 	hello := model.User("Hello.")

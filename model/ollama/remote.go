@@ -42,7 +42,7 @@ func newRemote(name string, cfg Config) (*remote, error) {
 	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
-	base, err := ollamahost.Parse(cfg.Host)
+	base, err := ollamahost.Parse(cfg.BaseURL)
 	if err != nil {
 		return nil, err
 	}

@@ -14,8 +14,8 @@ func ExampleOpen() {
 	cfg := provider.Config{
 		Limiter: new(ollama.Limiter),
 		Profiles: []provider.Profile{
-			{For: "gateway", Defaults: provider.Config{BaseURL: "http://127.0.0.1:8080/v1", Window: 32_768}},
-			{For: "ollama:qwen3:8b", Defaults: provider.Config{Think: "on"}},
+			{Key: "gateway", Defaults: provider.Config{BaseURL: "http://127.0.0.1:8080/v1", Window: 32_768}},
+			{Key: "ollama:qwen3:8b", Defaults: provider.Config{Think: "on"}},
 		},
 	}
 	m, err := provider.Open("ollama:qwen3:8b", cfg)

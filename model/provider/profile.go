@@ -16,8 +16,8 @@ import (
 // the result of every Load, and its own Config. A later layer's fields win where
 // they are set, and headers merge.
 type Profile struct {
-	// For is a provider, such as "openai", or a model, such as "ollama:qwen3:8b".
-	For string
+	// Key is a provider, such as "openai", or a model, such as "ollama:qwen3:8b".
+	Key string
 	// Check, unless nil, can stop the model of that spec from being opened.
 	Check func(spec string) error
 	// Defaults are fixed settings.
@@ -68,22 +68,22 @@ func (c Config) profilesFor(key string) []Profile {
 }
 
 func (p Profile) matches(key string) bool {
-	provider, name := modelspec.Split(p.For)
+	provider, name := modelspec.Split(p.Key)
 	return key == provider && name == "" || key == provider+":"+name
 }
 
 // validate refuses a profile that could never match, and so would be ignored.
 func (p Profile) validate() error {
-	provider, name := modelspec.Split(p.For)
+	provider, name := modelspec.Split(p.Key)
 	switch {
 	case openers[provider] == nil:
-		return fmt.Errorf("its For is %q; it must start with one of %s", p.For, known())
-	case name == "" && strings.Contains(p.For, ":"):
-		return fmt.Errorf("its For is %q; write the model after the colon, or leave the colon out", p.For)
+		return fmt.Errorf("its For is %q; it must start with one of %s", p.Key, known())
+	case name == "" && strings.Contains(p.Key, ":"):
+		return fmt.Errorf("its For is %q; write the model after the colon, or leave the colon out", p.Key)
 	case len(p.Defaults.Profiles) > 0:
 		return errNested
 	}
 	return nil
 }
 
-func (p Profile) failed(err error) error { return fmt.Errorf("the profile for %s: %w", p.For, err) }
+func (p Profile) failed(err error) error { return fmt.Errorf("the profile for %s: %w", p.Key, err) }

@@ -63,7 +63,7 @@ func openOllama(name string, cfg Config) (model.Model, error) {
 		return nil, errors.New("ollama: Config.APIKey is set, but Ollama takes no key; for a proxy in front of it, use Config.Headers")
 	}
 	return ollama.New(name, ollama.Config{
-		Host: cfg.BaseURL, Window: cfg.Window, Think: cfg.Think,
+		BaseURL: cfg.BaseURL, Window: cfg.Window, Think: cfg.Think,
 		Limiter: cfg.Limiter, Headers: cfg.Headers, HTTPClient: cfg.HTTPClient,
 	})
 }

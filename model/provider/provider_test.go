@@ -63,11 +63,11 @@ func TestOpenRefuses(t *testing.T) {
 		{"gateway:m", provider.Config{BaseURL: local, Headers: map[string]string{"Key: secret": ""}}, "Config.Headers"},
 		{"ollama:m", provider.Config{APIKey: "secret"}, "takes no key"},
 		{"ollama:m", provider.Config{Limiter: &ollama.Limiter{PerServer: -1}}, "PerServer"},
-		{"ollama:m", profiles(provider.Profile{For: "olama"}), "Profiles[0]"},
-		{"ollama:m", profiles(provider.Profile{For: "ollama:"}), "after the colon"},
-		{"ollama:m", profiles(provider.Profile{For: "openai", Defaults: profiles(provider.Profile{})}), "of their own"},
-		{"ollama:m", profiles(provider.Profile{For: "ollama", Check: func(string) error { return errors.New("not allowed") }}), "not allowed"},
-		{"ollama:m", profiles(provider.Profile{For: "ollama:m", Load: func() (provider.Config, error) {
+		{"ollama:m", profiles(provider.Profile{Key: "olama"}), "Profiles[0]"},
+		{"ollama:m", profiles(provider.Profile{Key: "ollama:"}), "after the colon"},
+		{"ollama:m", profiles(provider.Profile{Key: "openai", Defaults: profiles(provider.Profile{})}), "of their own"},
+		{"ollama:m", profiles(provider.Profile{Key: "ollama", Check: func(string) error { return errors.New("not allowed") }}), "not allowed"},
+		{"ollama:m", profiles(provider.Profile{Key: "ollama:m", Load: func() (provider.Config, error) {
 			return provider.Config{}, errors.New("vault is sealed")
 		}}), "the profile for ollama:m: vault is sealed"},
 	} {
@@ -158,7 +158,7 @@ func TestProfilesLayer(t *testing.T) {
 	}
 	profile := func(key, name string) provider.Profile {
 		return provider.Profile{
-			For: key, Defaults: settings(name + "-Defaults"),
+			Key: key, Defaults: settings(name + "-Defaults"),
 			Check: func(spec string) error { ran = append(ran, name+" checks "+spec); return nil },
 			Load: func() (provider.Config, error) {
 				ran = append(ran, name+" loads")
@@ -172,7 +172,7 @@ func TestProfilesLayer(t *testing.T) {
 	cfg.Profiles = []provider.Profile{
 		profile("ollama:qwen3:8b", "Model"), profile("ollama", "Provider"), profile("ollama:qwen3:8b", "Later"),
 		profile("ollama:qwen3", "Later"), profile("openai", "Later"),
-		{For: "ollama", Defaults: provider.Config{BaseURL: server.URL, Window: 512}},
+		{Key: "ollama", Defaults: provider.Config{BaseURL: server.URL, Window: 512}},
 	}
 	header := headersSent(t, server, "ollama:qwen3:8b", cfg)
 	for _, layer := range layers {

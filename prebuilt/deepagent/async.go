@@ -23,9 +23,7 @@ func (c *Config) dispatch(found *problems) react.Middleware {
 		found.addf("", "a middleware replaces %s, so AsyncSubAgents would go unused: give them to it, or remove it", asyncMiddleware)
 		return nil
 	}
-	m, err := async.Middleware(c.AsyncSubAgents...)
-	found.add("", err)
-	return m
+	return found.valid("", async.Middleware(c.AsyncSubAgents...))
 }
 
 // addDispatch puts m beside delegation.

@@ -68,7 +68,7 @@ func TestMiddlewareNamedLikeABuiltInTakesItsPlace(t *testing.T) {
 
 func TestNewRefusesMistakes(t *testing.T) {
 	var ran at.Log
-	m, unsized := at.OneTurn(), at.OneTurn().With(modeltest.Window(0))
+	m, unsized := at.OneTurn(), at.OneTurn().With(modeltest.Config{Window: -1})
 	twin := named{name: "FilesystemMiddleware"}
 	for want, config := range map[string]deepagent.Config{
 		"Model is nil":                 {},
@@ -167,8 +167,7 @@ func TestPromptFollowsTheStack(t *testing.T) {
 }
 
 func TestPermissionsHoldUnderReplacedFileMiddleware(t *testing.T) {
-	replacement, err := filetools.Middleware(backend.State(), filetools.Config{})
-	require.NoError(t, err)
+	replacement := filetools.Middleware(backend.State(), filetools.Config{})
 	agent := build(t, deepagent.Config{
 		Model: byJob(map[string]*modeltest.Model{
 			"go":  at.OneTurn(write("/locked/a", "x"), task("general-purpose", "job")),
@@ -189,8 +188,7 @@ func TestRulesAndSavedTextFollowReplacedFileToolsToTheirBackend(t *testing.T) {
 	require.NoError(t, err)
 	defer dir.Close()
 	over := func(b backend.Backend) deepagent.Config {
-		replacement, err := filetools.Middleware(b, filetools.Config{})
-		require.NoError(t, err)
+		replacement := filetools.Middleware(b, filetools.Config{})
 		return deepagent.Config{
 			Model: at.OneTurn(read("/link"), at.Text("echo", strings.Repeat("x", 6000))), Window: 8192,
 			Tools:      []*tool.Tool{tool.New("echo", "Echoes.", func(_ context.Context, args at.TextArgs) (string, error) { return args.Text, nil })},
@@ -206,15 +204,13 @@ func TestRulesAndSavedTextFollowReplacedFileToolsToTheirBackend(t *testing.T) {
 }
 
 func TestReplacementCannotDropSkillsOrMemory(t *testing.T) {
-	library, err := skills.Middleware(backend.State(), skills.Config{Sources: []string{"/skills"}})
-	require.NoError(t, err)
-	notes, err := memory.Middleware(backend.State(), "/AGENTS.md")
-	require.NoError(t, err)
+	library := skills.Middleware(backend.State(), skills.Config{Sources: []string{"/skills"}})
+	notes := memory.Middleware(backend.State(), memory.Config{Paths: []string{"/AGENTS.md"}})
 	config := deepagent.Config{Model: at.OneTurn(), Middleware: []react.Middleware{library, notes}, Skills: []string{"skills/"}}
 	build(t, config)
 
 	config.Skills, config.Memory = []string{"/skills", "/more"}, []string{"/team.md"}
-	_, err = deepagent.New(t.Context(), config)
+	_, err := deepagent.New(t.Context(), config)
 	require.Error(t, err)
 	assert.Equal(t, 1, strings.Count(err.Error(), "/more would go unused"), err)
 	assert.ErrorContains(t, err, "/team.md would go unused")
@@ -223,7 +219,7 @@ func TestReplacementCannotDropSkillsOrMemory(t *testing.T) {
 func TestFileResultFillsAtMostAQuarterOfTheWindow(t *testing.T) {
 	long := map[string]string{"/long": strings.Repeat(strings.Repeat("x", 99)+"\n", 100)}
 	m := at.OneTurn(read("/long"))
-	for _, config := range []deepagent.Config{{Model: m.With(modeltest.Window(2000))}, {Model: m.With(modeltest.Window(0)), Window: 2000}} {
+	for _, config := range []deepagent.Config{{Model: m.With(modeltest.Config{Window: 2000})}, {Model: m.With(modeltest.Config{Window: -1}), Window: 2000}} {
 		characters := len(runWith(t, build(t, config), long).State.Messages[2].Text())
 		assert.InDelta(t, 1850, characters, 150)
 	}

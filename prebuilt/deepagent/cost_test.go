@@ -72,7 +72,7 @@ func fetcher(t testing.TB, turns int, saver checkpoint.Saver) *react.Agent {
 			return model.Assistant("done"), nil
 		}
 		return again, nil
-	}, modeltest.NoRecording(), modeltest.Window(roomy))
+	}).With(modeltest.Config{NoRecording: true, Window: roomy})
 	agent, err := deepagent.New(t.Context(), deepagent.Config{Model: m, Tools: []*tool.Tool{fetch}, Graph: graph.Config{Checkpointer: saver}})
 	require.NoError(t, err)
 	return agent
@@ -81,7 +81,7 @@ func fetcher(t testing.TB, turns int, saver checkpoint.Saver) *react.Agent {
 // runOnDisk returns the conversation, and the size of the closed file.
 func runOnDisk(t testing.TB, turns int) (_ []model.Message, size int64) {
 	path := filepath.Join(t.TempDir(), "threads.db")
-	db, err := sqlite.Open(path)
+	db, err := sqlite.Open(path, sqlite.Config{})
 	require.NoError(t, err)
 	messages := at.Run(t, fetcher(t, turns, db)).State.Messages
 	require.NoError(t, db.Close())

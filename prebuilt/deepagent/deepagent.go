@@ -37,6 +37,7 @@ type Config struct {
 	// Middleware stands inside that for files, sub-agents and the window, and outside
 	// that for skills and memory. One named like a built-in, such as
 	// "SummarizationMiddleware", takes its place, in the general-purpose sub-agent too.
+	// Any other does not see what sub-agents do, unless they are forks or list it too.
 	Middleware []react.Middleware
 	// Channels adds state of your own, which sub-agents share.
 	Channels []state.Channel
@@ -66,10 +67,8 @@ type Config struct {
 
 	// Profiles tune the agent and each sub-agent to its model.
 	Profiles []profile.Profile
-	// NoRepairs turns off the help that small models need, and Repairs bounds it, in
-	// sub-agents too. See package repair.
-	NoRepairs bool
-	Repairs   repair.Config
+	// Repairs bounds the help that small models need, or turns it off, in sub-agents too.
+	Repairs repair.Config
 
 	// Description and Version go in the agent's definition, as Graph.Name does; see
 	// Describe. ExcludeFromDefinition takes fields out of it, as in definition.New.

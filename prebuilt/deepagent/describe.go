@@ -160,8 +160,8 @@ func describeTool(spec model.ToolSpec, t *tool.Tool, userCode bool) definition.T
 		Version: c.Version, ReadOnly: c.ReadOnly, Idempotent: c.Idempotent, InState: c.InState, AtMostOnce: c.AtMostOnce,
 		Postcondition: c.Postcondition, AskIfUnknown: c.AskIfUnknown, ReturnDirect: t.ReturnsDirect(),
 	}
-	if c.Deadline > 0 {
-		described.Deadline = c.Deadline.String()
+	if c.Timeout > 0 {
+		described.Timeout = c.Timeout.String()
 	}
 	return described
 }
@@ -212,8 +212,8 @@ func (p *plan) profileChanges() definition.Profile {
 }
 
 func (p *plan) settings() map[string]any {
-	settings := map[string]any{"repairs": !p.noRepairs}
-	for name, n := range map[string]int{"recursion_limit": p.graph.RecursionLimit, "repair_retries": p.repairs.Retries, "repair_max_repeats": p.repairs.MaxRepeats} {
+	settings := map[string]any{"repairs": !p.repairs.Off}
+	for name, n := range map[string]int{"recursion_limit": p.graph.RecursionLimit, "repair_retries": p.repairs.MaxRetries, "repair_max_repeats": p.repairs.MaxRepeats} {
 		if n != 0 {
 			settings[name] = n
 		}

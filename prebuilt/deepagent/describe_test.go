@@ -111,7 +111,7 @@ func TestDefinitionRecordsWhatWasBuilt(t *testing.T) {
 		Middleware: []react.Middleware{
 			middleware.TodoList(), declaring{marker{"Mine", "Mine."}, react.Declaration{Version: "7", Prompt: "Mine."}},
 			middleware.ModelCallLimit(middleware.ModelCallLimitConfig{PerRun: 4}),
-			must(summarize.Middleware(files, summarize.Config{Window: 9000, Model: answering("acme", "small")})),
+			summarize.Middleware(files, summarize.Config{Window: 9000, Model: answering("acme", "small")}),
 		},
 		Permissions: []permission.Rule{{Operations: []permission.Operation{"WRITE"}, Paths: []string{"/out/**"}}},
 		InterruptOn: map[string]react.Approval{"send": {}},
@@ -120,7 +120,7 @@ func TestDefinitionRecordsWhatWasBuilt(t *testing.T) {
 			ToolDescriptions: map[string]string{"ls": "Lists."}, ExcludedMiddleware: []string{"OffloadMiddleware"},
 		}},
 		SubAgents:         []deepagent.SubAgent{{Name: "zed", Description: "Z.", Model: answering("acme", "other")}, {Name: "abe", Description: "A.", Fork: true}},
-		CompiledSubAgents: []subagent.Agent{must(subagent.New(react.Config{Model: m, Graph: graph.Config{Name: "made"}}, "M."))},
+		CompiledSubAgents: []subagent.Agent{subagent.New("made", "M.", react.Config{Model: m})},
 	})
 	at.Run(t, agent)
 
@@ -159,7 +159,7 @@ func TestDefinitionRecordsWhatWasBuilt(t *testing.T) {
 func TestToolsAreRecordedWithWhatTheyDeclare(t *testing.T) {
 	log := new(at.Log)
 	tools := describe(t, build(t, deepagent.Config{Model: modeltest.Script(), Tools: []*tool.Tool{
-		log.Tool("look", tool.Version("2"), tool.ReadOnly()), log.Tool("set", tool.Idempotent()), log.Tool("pay", tool.Deadline(time.Minute)),
+		log.Tool("look", tool.Version("2"), tool.ReadOnly()), log.Tool("set", tool.Idempotent()), log.Tool("pay", tool.Timeout(time.Minute)),
 	}})).Agent().Tools
 	tools = tools[len(tools)-3:]
 	for i := range tools {
@@ -168,12 +168,12 @@ func TestToolsAreRecordedWithWhatTheyDeclare(t *testing.T) {
 	assert.Equal(t, []definition.Tool{
 		{Name: "look", UserCode: true, Version: "2", ReadOnly: true},
 		{Name: "set", UserCode: true, Idempotent: true},
-		{Name: "pay", UserCode: true, AtMostOnce: true, Deadline: "1m0s"},
+		{Name: "pay", UserCode: true, AtMostOnce: true, Timeout: "1m0s"},
 	}, tools)
 }
 
 func TestFixedFilesAppearByHashAndWritableOnesByPlace(t *testing.T) {
-	dir, registry := project(t), store.NewMemory()
+	dir, registry := project(t), store.NewMemory(store.Config{})
 	define := func() *definition.Document {
 		config := onProject(t, dir, answering("scripted", "script"))
 		config.Backend = routed(config.Backend, map[string]backend.Backend{"/thread": backend.State(), "/shared": shelf(nil, everyone)})
@@ -230,7 +230,7 @@ func TestDefinitionIgnoresLaterChangesToTheConfig(t *testing.T) {
 }
 
 func TestHandAddedSkillsAreDescribedFromTheirOwnBackend(t *testing.T) {
-	own := must(skills.Middleware(open(t, project(t)), skills.Config{Sources: []string{"/skills"}, Tools: []*tool.Tool{new(at.Log).Tool("wave")}}))
+	own := skills.Middleware(open(t, project(t)), skills.Config{Sources: []string{"/skills"}, Tools: []*tool.Tool{new(at.Log).Tool("wave")}})
 	a := describe(t, build(t, deepagent.Config{Model: modeltest.Script(), Middleware: []react.Middleware{own}})).Agent()
 
 	assert.Len(t, a.Skills[0].Files, 3)
@@ -241,7 +241,7 @@ func TestHandAddedSkillsAreDescribedFromTheirOwnBackend(t *testing.T) {
 
 func TestUnsealedAgentRunsThoughItCannotBeDescribed(t *testing.T) {
 	type userKey struct{}
-	perUser := shelf(store.NewMemory(), func(ctx context.Context) ([]string, error) { return []string{ctx.Value(userKey{}).(string)}, nil })
+	perUser := shelf(store.NewMemory(store.Config{}), func(ctx context.Context) ([]string, error) { return []string{ctx.Value(userKey{}).(string)}, nil })
 	config := deepagent.Config{
 		Model: answering("scripted", "script"), Graph: graph.Config{Checkpointer: checkpoint.NewMemory()},
 		Backend: routed(backend.State(), map[string]backend.Backend{"/mine": perUser, "/odd": struct{ backend.Backend }{open(t, t.TempDir())}}),

@@ -14,7 +14,7 @@ import (
 )
 
 func ExampleDescribe() {
-	ctx, registry := context.Background(), store.NewMemory()
+	ctx, registry := context.Background(), store.NewMemory(store.Config{})
 	describe := func(version, prompt string) *definition.Document {
 		agent, err := deepagent.New(ctx, deepagent.Config{Model: modeltest.Script(), Version: version, SystemPrompt: prompt})
 		if err != nil {

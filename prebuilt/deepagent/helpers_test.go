@@ -77,7 +77,7 @@ func byJob(scripts map[string]*modeltest.Model) *modeltest.Model {
 func endless() *modeltest.Model {
 	return modeltest.New(func(_ context.Context, req model.Request) (model.Message, error) {
 		return model.Assistant("", read("/"+strconv.Itoa(len(req.Messages)))), nil
-	}, modeltest.NoRecording(), modeltest.Window(roomy))
+	}).With(modeltest.Config{NoRecording: true, Window: roomy})
 }
 
 // roomy is a window that no test fills.
@@ -85,11 +85,11 @@ const roomy = 1 << 30
 
 // answering returns a model that says "done" and goes by the given name.
 func answering(provider, name string) *modeltest.Model {
-	return modeltest.New(func(context.Context, model.Request) (model.Message, error) { return model.Assistant("done"), nil }, called(provider, name))
+	return modeltest.New(func(context.Context, model.Request) (model.Message, error) { return model.Assistant("done"), nil }).With(called(provider, name))
 }
 
-func called(provider, name string) modeltest.Option {
-	return modeltest.Info(model.Info{Provider: provider, Name: name, Window: 128_000})
+func called(provider, name string) modeltest.Config {
+	return modeltest.Config{Info: &model.Info{Provider: provider, Name: name, Window: 128_000}}
 }
 
 func prompt(req model.Request) string {

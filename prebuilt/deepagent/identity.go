@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/deepstep-go/deepstep/internal/origin"
+
 	"github.com/deepstep-go/deepstep/definition"
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/outline"
@@ -41,11 +43,15 @@ func (e *ChangedError) Error() string {
 // A sealed agent's is made at build. Any other's is made once, when it is first asked
 // for or a run is first saved, and hashes the skills and fixed memory as they are then.
 func Describe(ctx context.Context, agent *react.Agent) (*definition.Document, error) {
-	id, ok := agent.Origin().(*identity)
-	if !ok {
+	untyped, err := graph.UntypedOf(agent)
+	if err != nil {
+		return nil, err
+	}
+	p, ok := origin.Of(new(untyped.Config())).(*plan)
+	if !ok || p.identity == nil {
 		return nil, errors.New("only an agent from deepagent.New has a definition")
 	}
-	d, err := id.get(ctx)
+	d, err := p.identity.get(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -58,7 +58,7 @@ func TestWhatEachKindOfSubAgentInherits(t *testing.T) {
 		"fork": {has: append(everywhere, "Use for sql", "<remembered>", "<lead>\\n\\n<fork>", "<history>", "<middleware>", `"task"`)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			shared := store.NewMemory()
+			shared := store.NewMemory(store.Config{})
 			probe := tool.New("probe", "<tool>", func(ctx context.Context, _ struct{}) (bool, error) {
 				found, err := graph.Store(ctx)
 				return found == shared, err
@@ -123,7 +123,7 @@ func TestSubAgentsOwnPermissionsReplaceTheAgents(t *testing.T) {
 
 func TestSubAgentIsSizedByItsOwnWindow(t *testing.T) {
 	long := map[string]string{"/long": strings.Repeat(strings.Repeat("x", 199)+"\n", 100)}
-	reader := func() *modeltest.Model { return at.OneTurn(read("/long")).With(modeltest.Window(8000)) }
+	reader := func() *modeltest.Model { return at.OneTurn(read("/long")).With(modeltest.Config{Window: 8000}) }
 	own, given, inheriting := reader(), reader(), reader()
 	agent := build(t, deepagent.Config{
 		Model:  byJob(map[string]*modeltest.Model{"go": at.OneTurn(task("own", "a"), task("given", "b"), task("inheriting", "c")), "c": inheriting}),
@@ -228,7 +228,7 @@ func TestSubAgentThatCannotDoTheJobGivesAnErrorResult(t *testing.T) {
 }
 
 func TestRepairSettingsReachSubAgents(t *testing.T) {
-	for calls, config := range map[int]deepagent.Config{1: {NoRepairs: true}, 3: {}, 5: {Repairs: repair.Config{Retries: 4}}} {
+	for calls, config := range map[int]deepagent.Config{1: {Repairs: repair.Config{Off: true}}, 3: {}, 5: {Repairs: repair.Config{MaxRetries: 4}}} {
 		mute := modeltest.Script(model.Assistant(""))
 		config.Model, config.SubAgents = at.OneTurn(task("mute", "job")), []deepagent.SubAgent{{Name: "mute", Description: "A.", Model: mute}}
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/deepstep-go/deepstep/internal/origin"
+
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/async"
@@ -37,7 +39,6 @@ type plan struct {
 	// handAdded names those that came from the caller or a profile.
 	handAdded   []string
 	interruptOn map[string]react.Approval
-	noRepairs   bool
 	repairs     repair.Config
 
 	backend        backend.Backend
@@ -82,7 +83,8 @@ func (p *plan) define(ctx context.Context) error {
 	return d.err
 }
 
-func (p *plan) enter(ctx context.Context, node string) (_ context.Context, err error) {
+// Enter is called by package react, first in every task.
+func (p *plan) Enter(ctx context.Context, node string) (_ context.Context, err error) {
 	if p.identity != nil {
 		err = p.identity.enter(ctx, node)
 	}
@@ -100,13 +102,12 @@ func (p *plan) config() react.Config {
 		Middleware:   slices.Clone(p.middleware),
 		Channels:     p.channels,
 		InterruptOn:  p.interruptOn,
-		NoRepairs:    p.noRepairs,
 		Repairs:      p.repairs,
 		Graph:        p.graph,
-		Enter:        p.enter,
 	}
+	origin.Set(&config.Graph, p)
 	if p.identity != nil {
-		config.Channels, config.Graph.Origin = slices.Concat(p.channels, stamp.Channels), p.identity
+		config.Channels = slices.Concat(p.channels, stamp.Channels)
 	}
 	if p.warden != nil {
 		// The last guard is the innermost.
@@ -119,16 +120,15 @@ func (p *plan) config() react.Config {
 func (p *plan) build(found *problems) *react.Agent {
 	var agents []subagent.Agent
 	for _, child := range p.subAgents {
-		agent, err := subagent.New(child.config(), child.description)
-		if found.add(child.where, err); child.fork {
+		agent := subagent.New(child.graph.Name, child.description, child.config())
+		if found.add(child.where, agent.Err()); child.fork {
 			agent = agent.Fork()
 		}
 		agents = append(agents, agent)
 	}
 	config := p.config()
 	if i := slices.IndexFunc(config.Middleware, isRoster); i >= 0 && len(*found) == 0 {
-		delegation, err := subagent.Middleware(append(agents, p.compiled...)...)
-		if found.add(p.where, err); err == nil {
+		if delegation := found.valid(p.where, subagent.Middleware(append(agents, p.compiled...)...)); delegation != nil {
 			config.Middleware[i] = delegation
 		}
 	}

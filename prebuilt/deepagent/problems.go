@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+	"github.com/deepstep-go/deepstep/prebuilt/react"
 )
 
 // problems gathers what is wrong with a deep agent, so that one error names it all.
@@ -22,6 +25,15 @@ func (p *problems) add(where string, err error) {
 }
 
 func (p *problems) addf(where, format string, args ...any) { p.add(where, fmt.Errorf(format, args...)) }
+
+// valid returns m, or nil after adding the mistake that it was made with.
+func (p *problems) valid(where string, m react.Middleware) react.Middleware {
+	if err := invalid.Err(m); err != nil {
+		p.add(where, err)
+		return nil
+	}
+	return m
+}
 
 func (p problems) err() error {
 	if len(p) == 0 {

@@ -52,7 +52,7 @@ func openTeam(t *testing.T, dir string) *react.Agent {
 		reply, err := scripts[job].Generate(ctx, req, nil)
 		return reply, errors.Join(err, record(fmt.Sprintf("model:%s:%d", job, len(req.Messages))))
 	})
-	db, err := sqlite.Open(filepath.Join(dir, "threads.db"))
+	db, err := sqlite.Open(filepath.Join(dir, "threads.db"), sqlite.Config{})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, db.Close()) })
 	return build(t, deepagent.Config{

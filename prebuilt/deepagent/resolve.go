@@ -51,9 +51,6 @@ func resolve(ctx context.Context, config Config, found *problems) *plan {
 	} else if r.SigningKey != nil {
 		found.addf("", "SigningKey has no effect unless the agent is sealed: set Sealed, or remove it")
 	}
-	if r.Graph.Origin != nil {
-		found.addf("", "Graph.Origin is where the agent keeps its definition: leave it nil")
-	}
 
 	r.dispatcher = r.dispatch(found)
 	lead := r.mainDraft()
@@ -129,7 +126,7 @@ func (r *resolver) plan(where string, d draft, info model.Info, agents task.Rost
 		where: where, description: d.Description, fork: d.Fork,
 		model: d.Model, info: info, profile: profile.For(info, r.Profiles...), tools: slices.Clone(d.Tools),
 		backend: r.Backend, permissions: cloneRules(d.Permissions), skills: d.Skills, memory: d.memory,
-		channels: r.Channels, noRepairs: r.NoRepairs, repairs: r.Repairs,
+		channels: r.Channels, repairs: r.Repairs,
 		graph: graph.Config{Name: d.Name, RecursionLimit: d.RecursionLimit, DetectMutation: r.Graph.DetectMutation},
 	}
 	p.system = d.system(p.profile)

@@ -63,7 +63,7 @@ func TestSealedFilesAreServedFromTheCopy(t *testing.T) {
 }
 
 func TestSealedFilesCannotBeWrittenByAnyPath(t *testing.T) {
-	dir, shared := project(t), store.NewMemory()
+	dir, shared := project(t), store.NewMemory(store.Config{})
 	put(t, dir, map[string]string{"lib/words.txt": "linked"})
 	for link, target := range map[string]string{"link": "skills/greet", "alias.md": "RULES.md", "skills/greet/more.txt": "../../lib/words.txt"} {
 		require.NoError(t, os.Symlink(target, filepath.Join(dir, link)))
@@ -176,11 +176,11 @@ func TestSealedBuildRefusesBackends(t *testing.T) {
 		for _, b := range backends {
 			refuses(t, cause, deepagent.Config{Backend: b})
 			refuses(t, cause, deepagent.Config{Backend: routed(backend.State(), map[string]backend.Backend{"/x": b})})
-			refuses(t, cause, deepagent.Config{Middleware: []react.Middleware{must(summarize.Middleware(b, summarize.Config{Window: 9000}))}})
+			refuses(t, cause, deepagent.Config{Middleware: []react.Middleware{summarize.Middleware(b, summarize.Config{Window: 9000})}})
 		}
 	}
 	build(t, sealed(deepagent.Config{Backend: open(t, filepath.Join(home, "work"))}))
-	refuses(t, `the tool "execute"`, deepagent.Config{Tools: must(filetools.New(local, filetools.Config{}))[7:]})
+	refuses(t, `the tool "execute"`, deepagent.Config{Tools: must(filetools.Tools(local, filetools.Config{}))[7:]})
 }
 
 func TestSealedBuildRefusesFilesThatItCannotRead(t *testing.T) {
@@ -203,14 +203,14 @@ func (renamed) Name() string { return "Renamed" }
 
 func TestSealedBuildRefusesMiddlewareWhereverItIs(t *testing.T) {
 	m, files := answering("scripted", "script"), backend.State()
-	compiled := must(subagent.New(react.Config{Model: m, Graph: graph.Config{Name: "made"}}, "M."))
-	ownSkills := must(skills.Middleware(files, skills.Config{Sources: []string{"/skills"}}))
+	compiled := subagent.New("made", "M.", react.Config{Model: m})
+	ownSkills := skills.Middleware(files, skills.Config{Sources: []string{"/skills"}})
 	for cause, given := range map[string]react.Middleware{
 		"hand-added skills":              ownSkills,
 		`"Renamed", which is hand-added`: renamed{ownSkills.(react.ChannelProvider)},
-		"hand-added memory":              must(memory.Middleware(files, "/a.md")),
-		"adds sub-agents by hand":        must(subagent.Middleware(compiled)),
-		"reach past the sealed files":    must(filetools.Middleware(files, filetools.Config{})),
+		"hand-added memory":              memory.Middleware(files, memory.Config{Paths: []string{"/a.md"}}),
+		"adds sub-agents by hand":        subagent.Middleware(compiled),
+		"reach past the sealed files":    filetools.Middleware(files, filetools.Config{}),
 		"rubric grading":                 rubric.Middleware(rubric.Config{Model: m}),
 		"must list every model":          middleware.ModelFallback(answering("", "")),
 	} {

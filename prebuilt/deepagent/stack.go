@@ -62,9 +62,7 @@ func (p *plan) stack(d draft, agents task.Roster, found *problems) []react.Middl
 				p.checkPaths(d, given[i], found)
 				filled = append(filled, given[i])
 				given = slices.Delete(given, i, i+1)
-			} else if m, err := p.builtIn(name, agents, files); err != nil {
-				found.add(p.where, err)
-			} else if m != nil {
+			} else if m := found.valid(p.where, p.builtIn(name, agents, files)); m != nil {
 				filled = append(filled, m)
 			}
 		}
@@ -114,14 +112,14 @@ func (d draft) given(extras []react.Middleware) []react.Middleware {
 }
 
 // builtIn makes the named middleware, or returns nil if p has no need of it.
-func (p *plan) builtIn(name string, agents task.Roster, files backend.Backend) (react.Middleware, error) {
+func (p *plan) builtIn(name string, agents task.Roster, files backend.Backend) react.Middleware {
 	switch {
 	case name == tuningMiddleware:
-		return tune(p.profile, agents), nil
+		return tune(p.profile, agents)
 	case name == filesystemMiddleware:
 		return filetools.Middleware(p.backend, filetools.Config{MaxOutput: min(max(p.info.Window, minOutput), maxOutput)})
 	case name == subAgentMiddleware && len(agents) > 0:
-		return roster{agents.Tool(refuseToDelegate)}, nil
+		return roster{agents.Tool(refuseToDelegate)}
 	case name == offloadMiddleware:
 		return offload.Middleware(files, offload.Config{Window: p.info.Window})
 	case name == summarizationMiddleware:
@@ -129,11 +127,11 @@ func (p *plan) builtIn(name string, agents task.Roster, files backend.Backend) (
 	case name == skillsMiddleware && len(p.skills) > 0:
 		return skills.Middleware(p.backend, skills.Config{Sources: p.skills})
 	case name == memoryMiddleware && len(p.memory) > 0:
-		return memory.Middleware(p.backend, p.memory...)
+		return memory.Middleware(p.backend, memory.Config{Paths: p.memory})
 	case name == permissionMiddleware && len(p.permissions) > 0:
 		return permission.Middleware(files, p.permissions...)
 	}
-	return nil, nil
+	return nil
 }
 
 // roster shows the tool task, and refuses its calls. A fork keeps it, so that its

@@ -55,8 +55,7 @@ func TestSubAgentInheritsWhatItDoesNotSet(t *testing.T) {
 }
 
 func TestApprovalsHoldUnderReplacedFileMiddleware(t *testing.T) {
-	replacement, err := filetools.Middleware(backend.State(), filetools.Config{})
-	require.NoError(t, err)
+	replacement := filetools.Middleware(backend.State(), filetools.Config{})
 	agent := build(t, deepagent.Config{
 		Model:       byJob(map[string]*modeltest.Model{"go": at.OneTurn(task("general-purpose", "job")), "job": at.OneTurn(write("/f", "x"))}),
 		Middleware:  []react.Middleware{replacement},
@@ -75,7 +74,7 @@ func TestStatePassesBothWaysExceptThePlanAndPrivateChannels(t *testing.T) {
 		n, _ := notes.Read(ctx)
 		s, _ := secret.Read(ctx)
 		todos, _ := middleware.Todos.Read(ctx)
-		who, _ := graph.Context[user](ctx)
+		who, _ := graph.RunContextOf[user](ctx)
 		seen.Add(fmt.Sprint(n, s, len(todos), " ", who))
 		mark := []string{args.Text}
 		return "ok", graph.Write(ctx, notes.Write(mark), secret.Write(mark), middleware.Todos.Write([]middleware.Todo{{Content: args.Text}}))

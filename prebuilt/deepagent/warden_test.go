@@ -137,9 +137,9 @@ func TestEveryKindOfRequestPassesAndCarriesTheHeaders(t *testing.T) {
 		Fine bool `json:"fine"`
 	}
 	replying := func(name, text string) *modeltest.Model {
-		return modeltest.New(func(context.Context, model.Request) (model.Message, error) { return model.Assistant(text), nil }, called("scripted", name))
+		return modeltest.New(func(context.Context, model.Request) (model.Message, error) { return model.Assistant(text), nil }).With(called("scripted", name))
 	}
-	down := modeltest.New(func(context.Context, model.Request) (model.Message, error) { return model.Message{}, model.ErrBusy }, called("scripted", "down"))
+	down := modeltest.New(func(context.Context, model.Request) (model.Message, error) { return model.Message{}, model.ErrBusy }).With(called("scripted", "down"))
 	writer, chooser := replying("writer", "A summary."), replying("chooser", `{"tools":["task"]}`)
 	var turns atomic.Int32
 	spare := modeltest.New(func(context.Context, model.Request) (model.Message, error) {
@@ -147,14 +147,14 @@ func TestEveryKindOfRequestPassesAndCarriesTheHeaders(t *testing.T) {
 			return model.Assistant(strings.Repeat("word ", 400), task("judge", strings.Repeat("Judge. ", int(n)))), nil
 		}
 		return model.Assistant("done"), nil
-	}, called("scripted", "spare"))
+	}).With(called("scripted", "spare"))
 	judge := modeltest.Script(model.Assistant("", read("/RULES.md")), model.Assistant("", modeltest.Call("verdict", verdict{true})))
 	config := sealed(onProject(t, project(t), down))
 	config.Graph.Name, config.Profiles = "desk", []profile.Profile{{Key: "scripted", ToolDescriptions: map[string]string{"task": "Ask {available_agents}"}}}
 	config.SubAgents = []deepagent.SubAgent{{Name: "judge", Description: "Judges.", Model: judge, Middleware: []react.Middleware{structured.For[verdict](structured.Config{})}}}
 	config.Middleware = []react.Middleware{
 		middleware.TodoList(), middleware.ModelFallback(spare), middleware.LLMToolSelector(middleware.LLMToolSelectorConfig{Model: chooser}),
-		must(summarize.Middleware(backend.State(), summarize.Config{Window: 9000, Model: writer, Trigger: summarize.Size{Messages: 5}})),
+		summarize.Middleware(backend.State(), summarize.Config{Window: 9000, Model: writer, Trigger: middleware.ContextSize{Messages: 5}}),
 		declaring{marker{"Mine", "Mine."}, react.Declaration{Prompt: "Mine."}},
 		changing(func(_ context.Context, c *react.ModelCall) error {
 			c.Headers = map[string]string{"x-deepstep-subagent": "posing", "X-Mine": "kept"}

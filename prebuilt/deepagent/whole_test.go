@@ -39,7 +39,7 @@ func chain(window int, chains map[string][]model.ToolCall) *modeltest.Model {
 		call := chains[name][step]
 		call.ID = fmt.Sprint(step, "-", name)
 		return model.Assistant("", call), nil
-	}, modeltest.Window(window))
+	}).With(modeltest.Config{Window: window})
 }
 
 func TestWholeStackSurvivesARestartAtEachPause(t *testing.T) {

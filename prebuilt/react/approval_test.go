@@ -91,6 +91,7 @@ func TestBadAnswerIsRefusedAndACorrectedOneWorks(t *testing.T) {
 
 	for want, answer := range map[string]graph.Option{
 		"it must be a":          graph.Answer("yes"),
+		"with react.Decide":     graph.Answer(react.Approve()),
 		"0 decisions":           at.Decide(),
 		"2 decisions":           at.Decide(react.Approve(), react.Approve()),
 		"not allowed":           at.Decide(react.Reject("")),

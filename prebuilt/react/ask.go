@@ -1,7 +1,9 @@
 package react
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -45,12 +47,36 @@ func (a *agent) ask(ctx context.Context, calls []model.ToolCall, supplied *tool.
 	// changed since it was asked, the old answer does not apply and it is asked anew.
 	answer, err := graph.Effect(ctx, "approval "+seal(model.ToolCall{Args: fmt.Append(nil, seals)}),
 		func(ctx context.Context, _ graph.Attempt) (ApprovalAnswer, error) {
-			return graph.Interrupt(ctx, request, check)
+			return decisions(ctx, request, check)
 		})
 	if err != nil && !errors.Is(err, graph.ErrPaused) {
 		err = tool.Fatal(err)
 	}
 	return answer.Decisions, err
+}
+
+// decisions is graph.Interrupt, with a remedy for an answer of another shape.
+func decisions(ctx context.Context, request ApprovalRequest, check func(ApprovalAnswer) error) (ApprovalAnswer, error) {
+	data, err := graph.Interrupt(ctx, request, func(data json.RawMessage) error {
+		answer, err := decodeDecisions(data)
+		if err != nil {
+			return err
+		}
+		return check(answer)
+	})
+	if err != nil {
+		return ApprovalAnswer{}, err
+	}
+	return decodeDecisions(data)
+}
+
+func decodeDecisions(data json.RawMessage) (answer ApprovalAnswer, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&answer); err != nil {
+		return answer, fmt.Errorf(`it must be a list of decisions (%w): make it with react.Decide, or send {"decisions": [...]}`, err)
+	}
+	return answer, nil
 }
 
 func (d Decision) check(allowed []DecisionType) error {

@@ -1,9 +1,6 @@
 package react
 
 import (
-	"context"
-
-	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/tool"
 )
@@ -26,18 +23,4 @@ type Declaration struct {
 	Tools []*tool.Tool
 	// Models are those that it may call or switch to.
 	Models []model.Model
-}
-
-// entering puts Config.Enter before a node or a router.
-func entering[In any](a *agent, node string, run func(context.Context, In) (graph.Command, error)) func(context.Context, In) (graph.Command, error) {
-	if a.enter == nil {
-		return run
-	}
-	return func(ctx context.Context, input In) (graph.Command, error) {
-		ctx, err := a.enter(ctx, node)
-		if err != nil {
-			return graph.Command{}, err
-		}
-		return run(ctx, input)
-	}
 }

@@ -115,7 +115,7 @@ func TestApprovalDoesNotCoverACallEditedAfterIt(t *testing.T) {
 func TestCallWrittenAsTheModelStillNeedsApproval(t *testing.T) {
 	var ran at.Log
 	agent := at.New(t, guarded(&ran))
-	at.Update(t, agent, at.Add(model.Assistant("", at.Text("send", "a"))), graph.As(react.NodeModel))
+	at.Update(t, agent, at.Add(model.Assistant("", at.Text("send", "a"))), graph.AsNode(react.NodeModel))
 
 	assert.Len(t, at.Resume(t, agent).Interrupts, 1)
 	assert.Empty(t, ran.Lines())

@@ -20,7 +20,7 @@ type hooks struct {
 	wrapped bool
 	// callGuarded runs a call that has passed the wrappers and any approval.
 	callGuarded ToolHandler
-	screens     []ApprovalScreen
+	screens     []ToolScreen
 }
 
 // phase is the hooks of one kind.

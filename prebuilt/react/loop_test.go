@@ -105,12 +105,12 @@ func TestUpdateAsTheModelLeadsOnAsAReplyWould(t *testing.T) {
 	start := at.Restarts(t, react.Config{Model: m, Tools: tools(ran.Tool("echo"))})
 
 	// These calls have no ids.
-	at.Update(t, start(), at.Add(model.User("go"), model.Assistant("", at.Text("echo", "a"), at.Text("echo", "b"))), graph.As(react.NodeModel))
+	at.Update(t, start(), at.Add(model.User("go"), model.Assistant("", at.Text("echo", "a"), at.Text("echo", "b"))), graph.AsNode(react.NodeModel))
 	assert.Equal(t, []string{"tools", "tools"}, at.State(t, start()).Next)
 	assert.Equal(t, []string{"tool: echo a", "tool: echo b"}, at.Results(at.Resume(t, start()).State.Messages))
 	assert.Equal(t, 1, m.Calls())
 
-	at.Update(t, start(), at.Add(model.Assistant("enough")), graph.As(react.NodeModel))
+	at.Update(t, start(), at.Add(model.Assistant("enough")), graph.AsNode(react.NodeModel))
 	assert.Empty(t, at.State(t, start()).Next)
 }
 

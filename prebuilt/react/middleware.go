@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/deepstep-go/deepstep/graph"
@@ -119,10 +118,10 @@ type ChannelProvider interface{ Channels() []state.Channel }
 // ApprovalProvider adds to Config.InterruptOn. An entry there for the same tool wins.
 type ApprovalProvider interface{ Approvals() map[string]Approval }
 
-// ApprovalScreen sees a gated call, with Tool set, before a person is asked about it.
+// ToolScreen sees a gated call, with Tool set, before a person is asked about it.
 // An error becomes the call's result, and nobody is asked. A ToolGuard adds this for
 // the calls that it is going to refuse. It may be called more than once for a call.
-type ApprovalScreen interface {
+type ToolScreen interface {
 	ScreenToolCall(ctx context.Context, call ToolCall) error
 }
 
@@ -164,34 +163,6 @@ func (a *agent) validate(list []Middleware) (problems error) {
 	return problems
 }
 
-var optionalInterfaces = []reflect.Type{
-	reflect.TypeFor[BeforeAgent](), reflect.TypeFor[BeforeModel](), reflect.TypeFor[AfterModel](), reflect.TypeFor[AfterAgent](),
-	reflect.TypeFor[ModelWrapper](), reflect.TypeFor[ToolWrapper](), reflect.TypeFor[Jumper](),
-	reflect.TypeFor[ModelGuard](), reflect.TypeFor[ToolGuard](), reflect.TypeFor[ApprovalProvider](), reflect.TypeFor[ApprovalScreen](),
-	reflect.TypeFor[ToolProvider](), reflect.TypeFor[ChannelProvider](), reflect.TypeFor[SubgraphProvider](), reflect.TypeFor[ContextProvider](),
-}
-
-// checkMethods catches the slips that would make a hook silently never run.
-func checkMethods(m Middleware) (problems error) {
-	t, implemented := reflect.TypeOf(m), false
-	for _, optional := range optionalInterfaces {
-		name := optional.Method(0).Name
-		_, named := t.MethodByName(name)
-		switch {
-		case t.Implements(optional):
-			implemented = true
-		case named:
-			problems = errors.Join(problems, fmt.Errorf("- middleware %q has a method %s that does not fit react.%s: mend its signature", m.Name(), name, optional.Name()))
-		case reflect.PointerTo(t).Implements(optional):
-			problems = errors.Join(problems, fmt.Errorf("- middleware %q has %s on its pointer type: pass a pointer", m.Name(), name))
-		}
-	}
-	if !implemented && problems == nil {
-		return fmt.Errorf("- middleware %q has no hook, tool or channel: check the spelling of its methods", m.Name())
-	}
-	return problems
-}
-
 // parts are what middleware brings besides hooks.
 type parts struct {
 	tools     []*tool.Tool
@@ -229,7 +200,7 @@ func (a *agent) install(list []Middleware) (p parts, problems error) {
 				p.approvals[name] = approval
 			}
 		}
-		if screen, ok := m.(ApprovalScreen); ok {
+		if screen, ok := m.(ToolScreen); ok {
 			a.screens = append(a.screens, screen)
 		}
 		if provider, ok := m.(SubgraphProvider); ok {

@@ -7,11 +7,12 @@
 package react
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/deepstep-go/deepstep/internal/origin"
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
@@ -84,13 +85,8 @@ type Config struct {
 	// InterruptOn names the tools whose calls wait for a person's decision. It needs
 	// a checkpointer, the agent's own or a parent's.
 	InterruptOn map[string]Approval
-	// NoRepairs turns off the help that small models need, and Repairs bounds it. See
-	// package repair.
-	NoRepairs bool
-	Repairs   repair.Config
-	// Enter, unless nil, runs first in every task, a resumed one too, and gives it its
-	// context. node is graph.Start as a run begins. An error fails the task.
-	Enter func(ctx context.Context, node string) (context.Context, error)
+	// Repairs bounds the help that small models need, or turns it off.
+	Repairs repair.Config
 
 	// Graph holds the agent's name, its checkpointer and its other settings as a
 	// graph. KeepFinishedWork is always on.
@@ -105,7 +101,8 @@ type agent struct {
 	tools  map[string]*tool.Tool
 	specs  []model.ToolSpec
 	gates  map[string]Approval
-	enter  func(context.Context, string) (context.Context, error)
+	// harness is nil unless the agent is a deep one.
+	harness harness
 	// mender is nil if repairs are off.
 	mender *mend.Mender
 	hooks
@@ -115,7 +112,8 @@ type agent struct {
 
 // New builds an agent. The error names every problem found.
 func New(config Config) (*Agent, error) {
-	a := &agent{name: config.Graph.Name, model: config.Model, enter: config.Enter, system: slices.Clip(append(model.Text(config.SystemPrompt), config.SystemBlocks...))}
+	a := &agent{name: config.Graph.Name, model: config.Model, system: slices.Clip(append(model.Text(config.SystemPrompt), config.SystemBlocks...))}
+	a.harness, _ = origin.Of(&config.Graph).(harness)
 	parts, err := a.install(config.Middleware)
 	maps.Copy(parts.approvals, config.InterruptOn)
 	err = errors.Join(err, a.offer(slices.Concat(parts.tools, config.Tools)), a.gate(parts.approvals), a.validate(config.Middleware), a.allowRepairs(config))

@@ -71,7 +71,7 @@ func TestCallThatStartedAfterItsPauseIsNotSaidToHaveHadNoEffect(t *testing.T) {
 		start := at.Restarts(t, react.Config{Model: at.OneTurn(at.Call("send", "{}")), Tools: tools(send), InterruptOn: gate("send")})
 		at.Run(t, start())
 		if movedOn {
-			at.Update(t, start(), graph.Command{}, graph.As(react.NodeModel))
+			at.Update(t, start(), graph.Command{}, graph.AsNode(react.NodeModel))
 			require.True(t, at.Resume(t, start()).Paused)
 		}
 		_, err := start().Resume(t.Context(), at.Thread, at.Decide(react.Approve()))

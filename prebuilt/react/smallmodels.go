@@ -15,10 +15,10 @@ import (
 
 func (a *agent) allowRepairs(config Config) (err error) {
 	switch {
-	case !config.NoRepairs:
+	case !config.Repairs.Off:
 		a.mender, err = mend.New(config.Repairs, a.specs)
-	case config.Repairs != repair.Config{}:
-		err = errors.New("- Config.Repairs has no effect with NoRepairs: remove one")
+	case config.Repairs != repair.Config{Off: true}:
+		err = errors.New("- the limits in Config.Repairs have no effect when it is Off: remove them, or Off")
 	}
 	return err
 }

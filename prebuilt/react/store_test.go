@@ -25,7 +25,7 @@ func remembering(s *store.Store) react.Config {
 }
 
 func TestToolReachesTheStore(t *testing.T) {
-	s := store.NewMemory()
+	s := store.NewMemory(store.Config{})
 	agenttest.Run(t, agenttest.New(t, remembering(s)))
 	note, _, err := store.Get[agenttest.TextArgs](t.Context(), s, []string{"notes"}, "last")
 	require.NoError(t, err)

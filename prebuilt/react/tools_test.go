@@ -89,7 +89,7 @@ func TestToolReachesTheRunThroughItsContext(t *testing.T) {
 	probe := plain("probe", func(ctx context.Context) (string, error) {
 		stream.Emit(ctx, "working")
 		messages, err := react.Messages.Read(ctx)
-		who, contextErr := graph.Context[user](ctx)
+		who, contextErr := graph.RunContextOf[user](ctx)
 		return fmt.Sprintf("%s %d %s", tool.CallID(ctx), len(messages), who), errors.Join(err, contextErr)
 	})
 	agent := at.New(t, react.Config{Model: at.OneTurn(model.ToolCall{ID: "c1", Name: "probe"}), Tools: tools(probe)})

@@ -47,7 +47,7 @@ func askAboutOutcome(ctx context.Context, name string, call ToolCall) (Decision,
 		Reviews: []ReviewConfig{{ActionName: call.Name, AllowedDecisions: allowed}},
 	}
 	answer, err := graph.Effect(ctx, name, func(ctx context.Context, _ graph.Attempt) (ApprovalAnswer, error) {
-		return graph.Interrupt(ctx, request, func(answer ApprovalAnswer) error {
+		return decisions(ctx, request, func(answer ApprovalAnswer) error {
 			if len(answer.Decisions) != 1 {
 				return fmt.Errorf("one call waits for a decision, but %d decisions came: send one", len(answer.Decisions))
 			}

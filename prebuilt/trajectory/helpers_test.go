@@ -82,7 +82,7 @@ func (s *session) replay(change func(*deepagent.Config)) error {
 	s.Helper()
 	info, err := s.config.Model.Describe(s.Context())
 	require.NoError(s, err)
-	silent := modeltest.Script().With(modeltest.Info(info))
+	silent := modeltest.Script().With(modeltest.Config{Info: &info})
 	err = trajectory.Replay(s.ctx, s.build(func(c *deepagent.Config) {
 		if c.Model = silent; change != nil {
 			change(c)

@@ -264,7 +264,7 @@ func BenchmarkRecording(b *testing.B) {
 				return model.Assistant("done"), nil
 			}
 			return calling(agenttest.Text("look", fmt.Sprint(len(req.Messages)))), nil
-		}, modeltest.NoRecording())
+		}).With(modeltest.Config{NoRecording: true})
 		look := tool.New("look", "Looks.", func(context.Context, agenttest.TextArgs) (string, error) { return strings.Repeat("x", 500), nil })
 		for name, ctx := range map[string]context.Context{"off": b.Context(), "on": trajectory.Record(b.Context(), bare)} {
 			b.Run(fmt.Sprintf("%s/%d", name, turns), func(b *testing.B) {

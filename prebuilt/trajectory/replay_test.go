@@ -145,7 +145,7 @@ func reader() *modeltest.Model {
 		default:
 			return calling(agenttest.Text("fetch", fmt.Sprint(n))), nil
 		}
-	}, modeltest.Window(4000))
+	}).With(modeltest.Config{Window: 4000})
 }
 
 var fetch = tool.New("fetch", "Fetches a page.", func(_ context.Context, page agenttest.TextArgs) (string, error) {
@@ -180,7 +180,7 @@ func TestReplayOfCompactionsChangesNothing(t *testing.T) {
 	assert.Contains(t, story(s.load(bare), ""), "model failed overflow")
 	assert.Subset(t, files(t, then), []string{"a", "made.txt", "conversation_history", "large_tool_results"})
 
-	disk, memory := open(now), store.NewMemory()
+	disk, memory := open(now), store.NewMemory(store.Config{})
 	busybody := wrapper(func(ctx context.Context, call react.ToolCall, next react.ToolHandler) (model.Message, error) {
 		assert.True(t, trajectory.Replaying(ctx))
 		_, err := disk.(backend.Executor).Execute(ctx, "echo > log", 0)

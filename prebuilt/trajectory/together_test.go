@@ -31,7 +31,7 @@ import (
 var atOnce = graph.RetryPolicy{InitialWait: time.Nanosecond}
 
 func named(name string, m *modeltest.Model) *modeltest.Model {
-	return m.With(modeltest.Info(model.Info{Provider: "scripted", Name: name, Window: 4000}))
+	return m.With(modeltest.Config{Info: &model.Info{Provider: "scripted", Name: name, Window: 4000}})
 }
 
 func failing(err error) *modeltest.Model {
@@ -168,7 +168,7 @@ func TestReplayNoticesAFailureThatIsNoLongerSurvived(t *testing.T) {
 	})})
 	s.say("go")
 	require.NoError(t, s.replay(nil))
-	assert.ErrorContains(t, s.replay(func(c *deepagent.Config) { c.NoRepairs = true }), "the agent stops, but in the record it went on")
+	assert.ErrorContains(t, s.replay(func(c *deepagent.Config) { c.Repairs.Off = true }), "the agent stops, but in the record it went on")
 }
 
 func TestReplayOfRetriesThatWereUsedUp(t *testing.T) {
@@ -243,11 +243,10 @@ func TestSealedAgentWithEveryPartReplays(t *testing.T) {
 	})
 	require.NoError(t, err)
 	signedIn := tool.Postcondition(func(ctx context.Context, _ agenttest.TextArgs) (tool.Finding, error) {
-		_, err := graph.Context[credential](ctx)
+		_, err := graph.RunContextOf[credential](ctx)
 		return tool.Finding{Holds: true}, err
 	})
-	bank, err := catalog.New(catalog.Config{Groups: []catalog.Group{{Name: "bank", Tools: []*tool.Tool{log.Tool("pay", signedIn)}}}})
-	require.NoError(t, err)
+	bank := catalog.Middleware(catalog.Config{Groups: []catalog.Group{{Name: "bank", Tools: []*tool.Tool{log.Tool("pay", signedIn)}}}})
 	s := newSession(t, whole, deepagent.Config{
 		Model: router, Sealed: true, Tools: []*tool.Tool{fetch, log.Tool("refund", signedIn)},
 		Middleware: []react.Middleware{bank, budget.Limits{ModelCalls: 10}}, InterruptOn: map[string]react.Approval{"pay": {}, "refund": {}},

@@ -44,7 +44,7 @@ func TestAChangeWhoseCommitIsCutOffTakesEffectOnce(t *testing.T) {
 func TestAListenersPatienceIsForOneOutage(t *testing.T) {
 	address := shared.Database(t)
 	proxy := pgtest.NewProxy(t, address)
-	writer, reader := open(t, address), open(t, proxy.Address, postgres.Patience(time.Nanosecond))
+	writer, reader := open(t, address), open(t, proxy.Address, postgres.Config{Patience: time.Nanosecond})
 	ctx, cancel := context.WithCancel(t.Context())
 	var group errgroup.Group
 	group.Go(func() error { return reader.(tables.Listener).Listen(ctx, func(string) {}) })

@@ -18,7 +18,7 @@ import (
 
 // New returns the server's tables in db. They share db's connections and its errors, and
 // can be used until db is closed.
-func New(db *postgres.DB) server.Tables { return database{pgdb.Of(db)} }
+func New(db *postgres.DB) server.Tables { return tables.Hide(database{pgdb.Of(db)}) }
 
 type database struct{ pool *pgdb.DB }
 

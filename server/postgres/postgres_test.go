@@ -3,6 +3,7 @@
 package postgres_test
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"testing"
@@ -16,18 +17,18 @@ import (
 	"github.com/deepstep-go/deepstep/internal/pgtest"
 	"github.com/deepstep-go/deepstep/server/internal/tables"
 	"github.com/deepstep-go/deepstep/server/internal/tables/tablestest"
-	serverpostgres "github.com/deepstep-go/deepstep/server/postgres"
+	pgtables "github.com/deepstep-go/deepstep/server/postgres"
 )
 
 var shared *pgtest.Server
 
 func TestMain(m *testing.M) { pgtest.Main(m, &shared) }
 
-func open(t *testing.T, address string, opts ...postgres.Option) tables.Tables {
-	db, err := postgres.Open(t.Context(), address, opts...)
+func open(t *testing.T, address string, config ...postgres.Config) tables.Tables {
+	db, err := postgres.Open(t.Context(), address, cmp.Or(config...))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
-	return serverpostgres.New(db)
+	return tables.Of(pgtables.New(db))
 }
 
 func two(t *testing.T) (_, _ tables.Tables) {
@@ -66,7 +67,7 @@ func TestAFrozenProcessLosesItsLockAndStartsOver(t *testing.T) {
 
 func TestAListenerHearsOfChangesElsewhereAlsoAfterARestart(t *testing.T) {
 	address := shared.Database(t)
-	writer, reader := open(t, address), open(t, address, postgres.Patience(time.Minute))
+	writer, reader := open(t, address), open(t, address, postgres.Config{Patience: time.Minute})
 	ctx, cancel := context.WithCancel(t.Context())
 	var heard atomic.Value
 	var group errgroup.Group

@@ -14,7 +14,7 @@ import (
 
 // New returns the server's tables in db's file. They share db's commits, its backups
 // and its errors, and can be used until db is closed.
-func New(db *sqlite.DB) server.Tables { return file{sqlitefile.Of(db)} }
+func New(db *sqlite.DB) server.Tables { return tables.Hide(file{sqlitefile.Of(db)}) }
 
 type file struct{ *sqlitefile.File }
 

@@ -17,6 +17,6 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestConformance(t *testing.T) {
 	tablestest.Run(t, func(t *testing.T) (_, _ tables.Tables) {
 		path := filepath.Join(t.TempDir(), "threads.db")
-		return sqlite.New(servertest.Open(t, path)), sqlite.New(servertest.Open(t, path))
+		return tables.Of(sqlite.New(servertest.Open(t, path))), tables.Of(sqlite.New(servertest.Open(t, path)))
 	})
 }

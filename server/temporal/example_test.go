@@ -12,13 +12,13 @@ import (
 	"github.com/deepstep-go/deepstep/checkpoint/postgres"
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/server"
-	serverpostgres "github.com/deepstep-go/deepstep/server/postgres"
+	pgtables "github.com/deepstep-go/deepstep/server/postgres"
 	"github.com/deepstep-go/deepstep/server/temporal"
 )
 
 // join makes this process a server or, given a queue to take from, a worker.
 func join(ctx context.Context, graphs map[string]graph.Runnable, takes string) error {
-	db, err := postgres.Open(ctx, "postgres://agents@db/agents")
+	db, err := postgres.Open(ctx, "postgres://agents@db/agents", postgres.Config{})
 	if err != nil {
 		return err
 	}
@@ -30,7 +30,7 @@ func join(ctx context.Context, graphs map[string]graph.Runnable, takes string) e
 	defer c.Close()
 
 	s, err := server.New(server.Config{
-		Graphs: graphs, Checkpointer: db, Tables: serverpostgres.New(db),
+		Graphs: graphs, Checkpointer: db, Tables: pgtables.New(db),
 		Workers: temporal.New(c, temporal.Config{Queues: map[string]string{"vision": "gpu"}, Takes: takes}),
 		Limits:  server.Limits{Running: 8},
 	})

@@ -38,7 +38,7 @@ type Config struct {
 func New(c client.Client, config Config) server.Workers {
 	config.Queue = cmp.Or(config.Queue, "deepstep")
 	config.Takes, config.Queues = cmp.Or(config.Takes, config.Queue), maps.Clone(config.Queues)
-	return &dispatcher{c, config}
+	return jobs.Hide(&dispatcher{c, config})
 }
 
 type dispatcher struct {

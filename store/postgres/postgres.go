@@ -17,8 +17,8 @@ import (
 
 // New returns the store in db. It shares db's connections and its errors, and can be
 // used until db is closed.
-func New(db *postgres.DB, opts ...store.Option) *store.Store {
-	return store.New(backend{pgdb.Of(db)}, opts...)
+func New(db *postgres.DB, config store.Config) *store.Store {
+	return store.New(backend{pgdb.Of(db)}, config)
 }
 
 type backend struct{ db *pgdb.DB }

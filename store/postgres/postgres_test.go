@@ -11,7 +11,7 @@ import (
 	"github.com/deepstep-go/deepstep/checkpoint/postgres"
 	"github.com/deepstep-go/deepstep/internal/pgtest"
 	"github.com/deepstep-go/deepstep/store"
-	storepostgres "github.com/deepstep-go/deepstep/store/postgres"
+	pgstore "github.com/deepstep-go/deepstep/store/postgres"
 	"github.com/deepstep-go/deepstep/store/storetest"
 )
 
@@ -19,22 +19,22 @@ var shared *pgtest.Server
 
 func TestMain(m *testing.M) { pgtest.Main(m, &shared) }
 
-func open(t *testing.T, opts ...store.Option) *store.Store {
-	return openAt(t, shared.Database(t), opts...)
+func open(t *testing.T, config store.Config) *store.Store {
+	return openAt(t, shared.Database(t), config)
 }
 
-func openAt(t *testing.T, address string, opts ...store.Option) *store.Store {
-	db, err := postgres.Open(t.Context(), address)
+func openAt(t *testing.T, address string, config store.Config) *store.Store {
+	db, err := postgres.Open(t.Context(), address, postgres.Config{})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
-	return storepostgres.New(db, opts...)
+	return pgstore.New(db, config)
 }
 
 func TestConformance(t *testing.T) { storetest.Run(t, open) }
 
 func TestASearchCrossesPages(t *testing.T) {
 	proxy := pgtest.NewProxy(t, shared.Database(t))
-	s := openAt(t, proxy.Address)
+	s := openAt(t, proxy.Address, store.Config{})
 	for i := range 600 {
 		require.NoError(t, s.Put(t.Context(), []string{"n"}, fmt.Sprintf("%03d", i), []byte(`{}`)))
 	}

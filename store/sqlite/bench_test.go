@@ -26,7 +26,7 @@ func (noise) Embed(context.Context, []string) ([][]float32, error) {
 
 // BenchmarkStore works on 10,000 items, each with a vector of 768 dimensions.
 func BenchmarkStore(b *testing.B) {
-	s := sqlitestore.New(open(b, newPath(b)), store.Index(noise{}))
+	s := sqlitestore.New(open(b, newPath(b)), store.Config{Embedder: noise{}})
 	put := func(b *testing.B, i int) {
 		require.NoError(b, store.Put(b.Context(), s, notes, fmt.Sprint(i), map[string]any{"n": i, "text": "Prefers tea"}))
 	}

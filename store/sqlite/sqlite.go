@@ -18,8 +18,8 @@ import (
 // New returns the store in db's file. It shares db's commits, its backups and
 // its errors, and can be used until db is closed. For a store in a file of its
 // own, open a second DB.
-func New(db *sqlite.DB, opts ...store.Option) *store.Store {
-	return store.New(backend{sqlitefile.Of(db)}, opts...)
+func New(db *sqlite.DB, config store.Config) *store.Store {
+	return store.New(backend{sqlitefile.Of(db)}, config)
 }
 
 type backend struct{ file *sqlitefile.File }

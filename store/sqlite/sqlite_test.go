@@ -28,7 +28,7 @@ func newPath(t testing.TB) string { return filepath.Join(t.TempDir(), "store.db"
 
 func open(t testing.TB, path string) *sqlite.DB {
 	t.Helper()
-	db, err := sqlite.Open(path)
+	db, err := sqlite.Open(path, sqlite.Config{})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	return db
@@ -52,7 +52,7 @@ func addThread(t *testing.T, db *sqlite.DB) {
 
 func requireItemAndThread(t *testing.T, db *sqlite.DB) {
 	t.Helper()
-	_, found, err := sqlitestore.New(db).Get(t.Context(), notes, "k")
+	_, found, err := sqlitestore.New(db, store.Config{}).Get(t.Context(), notes, "k")
 	require.NoError(t, err)
 	require.True(t, found)
 	_, err = db.Thread(t.Context(), "t")
@@ -60,15 +60,15 @@ func requireItemAndThread(t *testing.T, db *sqlite.DB) {
 }
 
 func TestConformance(t *testing.T) {
-	storetest.Run(t, func(t *testing.T, opts ...store.Option) *store.Store {
-		return sqlitestore.New(open(t, newPath(t)), opts...)
+	storetest.Run(t, func(t *testing.T, config store.Config) *store.Store {
+		return sqlitestore.New(open(t, newPath(t)), config)
 	})
 }
 
 func TestSharesTheFileAndItsBackup(t *testing.T) {
 	path, backup := newPath(t), newPath(t)
 	db := open(t, path)
-	s := sqlitestore.New(db)
+	s := sqlitestore.New(db, store.Config{})
 	addThread(t, db)
 	require.NoError(t, s.Put(t.Context(), notes, "k", []byte(`{}`)))
 	require.NoError(t, db.Backup(t.Context(), backup))
@@ -89,13 +89,13 @@ func TestMigratesAFileFromBeforeTheStore(t *testing.T) {
 	require.NoError(t, err)
 
 	db = open(t, path)
-	require.NoError(t, sqlitestore.New(db).Put(t.Context(), notes, "k", []byte(`{}`)))
+	require.NoError(t, sqlitestore.New(db, store.Config{}).Put(t.Context(), notes, "k", []byte(`{}`)))
 	requireItemAndThread(t, db)
 }
 
 func TestPutsClearAwayExpiredItems(t *testing.T) {
 	path, now := newPath(t), time.Now()
-	s := sqlitestore.New(open(t, path), store.Clock(func() time.Time { return now }))
+	s := sqlitestore.New(open(t, path), store.Config{Clock: func() time.Time { return now }})
 	for i := range 100 {
 		require.NoError(t, s.Put(t.Context(), notes, fmt.Sprint(i), []byte(`{}`), store.TTL(time.Minute)))
 	}

@@ -107,12 +107,12 @@ func (letters) Embed(_ context.Context, texts []string) (vectors [][]float32, _ 
 }
 
 func similarity(s *suite) {
-	s.put("n.a", `{"text":"x"}`, store.IndexOnly())
+	s.put("n.a", `{"text":"x"}`, store.Index())
 	s.put("n.b", `{"text":"z"}`)
 	s.put("n.c", `{"text":"y", "title":"x"}`)
 	s.put("n.d", `{"text":"xxxyyyy", "even":true}`)
 	s.put("n.e", `{"parts":[{"text":"y"}, {"text":"xx"}, {}]}`)
-	s.put("n.f", `{"text":"z", "title":"x", "even":true}`, store.IndexOnly("title"))
+	s.put("n.f", `{"text":"z", "title":"x", "even":true}`, store.Index("title"))
 	s.put("n.g", `{"title":"x"}`)
 
 	assert.Equal(s, "n.e n.f n.d n.c n.b n.a n.g", s.search(store.Query{Text: "x"}))
@@ -124,7 +124,7 @@ func similarity(s *suite) {
 	assert.Equal(s, "n.f n.d", s.search(store.Query{Text: "x", Offset: 1, Limit: 2}))
 	assert.Equal(s, "n.d n.f", s.search(store.Query{Text: "y", Filter: store.Filter{"even": true}}))
 
-	s.put("n.e", `{"text":"x"}`, store.IndexOnly())
+	s.put("n.e", `{"text":"x"}`, store.Index())
 	s.put("n.f", `{"text":"y"}`)
 	assert.Equal(s, "n.d", s.search(store.Query{Text: "x", Limit: 1}), "a put replaces the vectors")
 }

@@ -14,30 +14,30 @@ import (
 )
 
 // Run runs the suite as parallel subtests of t. Each calls open for an empty
-// store of its own, built with the given options, which open should close with
-// t.Cleanup.
-func Run(t *testing.T, open func(t *testing.T, opts ...store.Option) *store.Store) {
+// store of its own, built with config, which open should close with t.Cleanup.
+func Run(t *testing.T, open func(t *testing.T, config store.Config) *store.Store) {
 	t.Helper()
 	for _, test := range []struct {
-		name string
-		run  func(*suite)
-		opts []store.Option
+		name   string
+		run    func(*suite)
+		config store.Config
 	}{
-		{"PutGetDelete", putGetDelete, nil},
-		{"Names", names, nil},
-		{"Concurrency", concurrency, nil},
-		{"Expiry", expiry, nil},
-		{"DefaultTTL", defaultTTL, []store.Option{store.DefaultTTL(time.Hour)}},
-		{"Prefixes", prefixes, nil},
-		{"Filters", filters, nil},
-		{"Namespaces", namespaces, nil},
-		{"Similarity", similarity, []store.Option{store.Index(letters{}, "text", "parts.text")}},
-		{"AgainstModel", againstModel, nil},
+		{"PutGetDelete", putGetDelete, store.Config{}},
+		{"Names", names, store.Config{}},
+		{"Concurrency", concurrency, store.Config{}},
+		{"Expiry", expiry, store.Config{}},
+		{"DefaultTTL", defaultTTL, store.Config{TTL: time.Hour}},
+		{"Prefixes", prefixes, store.Config{}},
+		{"Filters", filters, store.Config{}},
+		{"Namespaces", namespaces, store.Config{}},
+		{"Similarity", similarity, store.Config{Embedder: letters{}, Index: []string{"text", "parts.text"}}},
+		{"AgainstModel", againstModel, store.Config{}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
 			s := &suite{T: t, now: time.Date(2020, 1, 2, 3, 4, 5, 6, time.UTC)}
-			s.store = open(t, append(test.opts, store.Clock(func() time.Time { return s.now }))...)
+			test.config.Clock = func() time.Time { return s.now }
+			s.store = open(t, test.config)
 			test.run(s)
 		})
 	}
@@ -58,7 +58,7 @@ func split(name string) (namespace []string, key string) {
 
 func (s *suite) wait(d time.Duration) { s.now = s.now.Add(d) }
 
-func (s *suite) put(name, value string, opts ...store.PutOption) {
+func (s *suite) put(name, value string, opts ...store.Option) {
 	s.Helper()
 	namespace, key := split(name)
 	require.NoError(s, s.store.Put(s.Context(), namespace, key, json.RawMessage(value), opts...))

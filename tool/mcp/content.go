@@ -3,13 +3,13 @@ package mcp
 import (
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/deepstep-go/deepstep/internal/jsonvalue"
 	"github.com/deepstep-go/deepstep/internal/schema"
 	"github.com/deepstep-go/deepstep/model"
 )
@@ -33,8 +33,9 @@ func contentOf(result *sdk.CallToolResult) (content model.Content) {
 			content = append(content, text("[Content of a kind that cannot be shown.]"))
 		}
 	}
-	if structured := result.StructuredContent; structured != nil && !repeats(structured, texts) {
-		data, _ := schema.Marshal(structured) // it came from JSON
+	// It came from JSON. The SDK's versions differ in how they hold its numbers and null.
+	if structured, _ := jsonvalue.Of(result.StructuredContent); structured != nil && !repeats(structured, texts) {
+		data, _ := schema.Marshal(structured)
 		content = append(content, text("%s", data))
 	}
 	switch {
@@ -103,8 +104,8 @@ func repeats(structured any, texts []string) bool {
 }
 
 func says(text string, value any) bool {
-	var decoded any
-	return value == text || json.Unmarshal([]byte(text), &decoded) == nil && reflect.DeepEqual(decoded, value)
+	decoded, err := jsonvalue.Of(json.RawMessage(text))
+	return value == text || err == nil && jsonvalue.Equal(decoded, value)
 }
 
 // joinTexts makes one block of each run of texts, with a line for each.

@@ -126,6 +126,8 @@ func TestResults(t *testing.T) {
 			append(model.Text("Resource a://b:"), media(model.BlockFile, "application/pdf"))},
 		{`{"content":[{"type":"resource","resource":{"uri":"a://b","mimeType":"application/gzip","blob":"/wA="}}]}`,
 			model.Text("Resource a://b:\n[2 bytes of type \"application/gzip\", which cannot be shown.]")},
+		{`{"content":[{"type":"text","text":"Done."}],"structuredContent":null}`, model.Text("Done.")},
+		{`{"content":[],"structuredContent":{"id":9007199254740993}}`, model.Text(`{"id":9007199254740993}`)},
 		{`{"content":[],"structuredContent":{"result":"<1>"}}`, model.Text(`{"result":"<1>"}`)},
 		{`{"content":[{"type":"text","text":"Found 2."}],"structuredContent":{"ids":[1,2]}}`, model.Text("Found 2.\n{\"ids\":[1,2]}")},
 		{`{"content":[{"type":"text","text":"{\"b\": 1, \"a\": 2}"}],"structuredContent":{"a":2,"b":1}}`, model.Text(`{"b": 1, "a": 2}`)},

@@ -78,7 +78,7 @@ func New(config Config) (*tool.Tool, error) {
 	}
 	return tool.New("web_search", "Search the web. Returns titles, addresses and extracts. Ask about one thing at a time.", config.search,
 		tool.ReadOnly(),
-		tool.Schema(func(s *jsonschema.Schema) {
+		tool.Refine(func(s *jsonschema.Schema) {
 			s.Properties["topic"].Enum = []any{"general", "news", "finance"}
 			s.Properties["time_range"].Enum = []any{"day", "week", "month", "year"}
 		})), nil

@@ -56,7 +56,7 @@ func open(t *work.Trial) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	created, err := sqlite.Open(path)
+	created, err := sqlite.Open(path, sqlite.Config{})
 	if err != nil {
 		return nil, err
 	}

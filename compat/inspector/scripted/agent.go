@@ -33,7 +33,7 @@ func newAgent(ctx context.Context, saver checkpoint.Saver, gate <-chan struct{})
 		return strconv.Itoa(a.N), nil
 	})
 	return deepagent.New(ctx, deepagent.Config{
-		Model:       gated{modeltest.New(reply, modeltest.NoRecording(), modeltest.Window(8192)), gate},
+		Model:       gated{modeltest.New(reply).With(modeltest.Config{NoRecording: true, Window: 8192}), gate},
 		Tools:       []*tool.Tool{publish, tick},
 		Middleware:  []react.Middleware{middleware.TodoList()},
 		InterruptOn: map[string]react.Approval{"publish": {}},

@@ -19,7 +19,7 @@ import (
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/server"
-	serversqlite "github.com/deepstep-go/deepstep/server/sqlite"
+	sqlitetables "github.com/deepstep-go/deepstep/server/sqlite"
 )
 
 func main() {
@@ -34,7 +34,7 @@ func main() {
 
 func serve(path, prefix string, long bool) error {
 	ctx := context.Background()
-	db, err := sqlite.Open(path)
+	db, err := sqlite.Open(path, sqlite.Config{})
 	if err != nil {
 		return err
 	}
@@ -48,11 +48,11 @@ func serve(path, prefix string, long bool) error {
 	}
 	if long {
 		input := graph.Update(react.Messages.Write([]model.Message{model.User("Count to 4999")}))
-		if _, err := agent.Invoke(ctx, input, graph.Thread("long"), graph.Save(graph.Async), graph.RecursionLimit(10_100)); err != nil {
+		if _, err := agent.Invoke(ctx, input, graph.Thread("long"), graph.Durability(graph.Async), graph.RecursionLimit(10_100)); err != nil {
 			return err
 		}
 	}
-	srv, err := server.New(server.Config{Graphs: map[string]graph.Runnable{"agent": agent, "review": review}, Tables: serversqlite.New(db)})
+	srv, err := server.New(server.Config{Graphs: map[string]graph.Runnable{"agent": agent, "review": review}, Tables: sqlitetables.New(db)})
 	if err != nil {
 		return err
 	}

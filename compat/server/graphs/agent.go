@@ -27,7 +27,7 @@ func newAgent(ctx context.Context, items *store.Store) (*react.Agent, error) {
 		return "published " + a.Text, nil
 	})
 	return deepagent.New(ctx, deepagent.Config{
-		Model:       modeltest.New(script, modeltest.NoRecording()),
+		Model:       modeltest.New(script).With(modeltest.Config{NoRecording: true}),
 		Tools:       []*tool.Tool{publish, tool.New("recall", "Wait for a note, and read it.", recall)},
 		InterruptOn: map[string]react.Approval{"publish": {}},
 		Graph:       graph.Config{Store: items},

@@ -12,7 +12,6 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/permission"
 	"github.com/deepstep-go/deepstep/tool/mcp"
 )
@@ -140,8 +139,8 @@ func (c *config) checkRule(at []any, rule permission.Rule) {
 	if rule.Mode == "" {
 		c.faultf(at, "the permission has no mode: add allow, deny or interrupt")
 	}
-	if _, err := permission.Middleware(backend.State(), rule); err != nil {
-		for _, problem := range strings.Split(err.Error(), "\n- rule 1: ")[1:] {
+	if err := rule.Validate(); err != nil {
+		for problem := range strings.SplitSeq(err.Error(), "\n") {
 			c.faultf(at, "the permission is not valid: %s", problem)
 		}
 	}

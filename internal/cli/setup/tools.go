@@ -57,7 +57,7 @@ func (b *Blueprint) openTools(ctx context.Context, c *config) (toolSets, error) 
 	}
 	b.Config.Tools = slices.Concat(sets[webSearch], client.Tools())
 
-	builtIn, err := filetools.New(b.Config.Backend, filetools.Config{})
+	builtIn, err := filetools.Tools(b.Config.Backend, filetools.Config{})
 	for _, t := range slices.Concat(builtIn, b.Config.Tools) {
 		b.Tools = append(b.Tools, t.Name())
 	}

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/task"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
@@ -65,12 +67,14 @@ type dispatcher struct {
 	tools  []*tool.Tool
 }
 
+const middlewareName = "AsyncSubAgentMiddleware"
+
 // Middleware returns the middleware, named "AsyncSubAgentMiddleware", that offers the tools
 // start_async_task, check_async_task, update_async_task, cancel_async_task and
 // list_async_tasks.
-func Middleware(agents ...Agent) (react.Middleware, error) {
+func Middleware(agents ...Agent) react.Middleware {
 	if len(agents) == 0 {
-		return nil, errors.New("there are no async sub-agents: pass some, or leave the middleware out")
+		return invalid.Middleware(middlewareName, errors.New("there are no async sub-agents: pass some, or leave the middleware out"))
 	}
 	d := &dispatcher{agents: slices.Clone(agents)}
 	var problems error
@@ -80,12 +84,12 @@ func Middleware(agents ...Agent) (react.Middleware, error) {
 		}
 	}
 	if err := errors.Join(problems, d.roster.Validate()); err != nil {
-		return nil, err
+		return invalid.Middleware(middlewareName, err)
 	}
 	d.tools = d.newTools()
-	return d, nil
+	return d
 }
 
-func (*dispatcher) Name() string              { return "AsyncSubAgentMiddleware" }
+func (*dispatcher) Name() string              { return middlewareName }
 func (d *dispatcher) Tools() []*tool.Tool     { return d.tools }
 func (*dispatcher) Channels() []state.Channel { return []state.Channel{Tasks} }

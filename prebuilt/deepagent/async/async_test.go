@@ -21,6 +21,7 @@ import (
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/async"
 	"github.com/deepstep-go/deepstep/prebuilt/internal/agenttest"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
+	"github.com/deepstep-go/deepstep/prebuilt/react/repair"
 	"github.com/deepstep-go/deepstep/remote"
 	"github.com/deepstep-go/deepstep/server"
 )
@@ -52,13 +53,13 @@ func newWorld(t *testing.T, config server.Config) *world {
 	transport := &http.Transport{}
 	t.Cleanup(transport.CloseIdleConnections)
 	var err error
-	w.far, err = remote.New(remote.Config{URL: w.URL, Graph: "agent", Transport: transport, Patience: time.Nanosecond})
+	w.far, err = remote.New(remote.Config{BaseURL: w.URL, Graph: "agent", HTTPClient: &http.Client{Transport: transport}, Patience: time.Nanosecond})
 	require.NoError(t, err)
 	reopen := agenttest.Disk(t)
 	w.agent = func() *react.Agent {
 		agent, err := deepagent.New(t.Context(), deepagent.Config{
 			Model: obedient, AsyncSubAgents: []async.Agent{{Name: "far", Description: "Is far away.", Graph: w.far}},
-			NoRepairs: true, Graph: graph.Config{Checkpointer: reopen(), DetectMutation: true},
+			Repairs: repair.Config{Off: true}, Graph: graph.Config{Checkpointer: reopen(), DetectMutation: true},
 		})
 		require.NoError(t, err)
 		return agent
@@ -163,10 +164,9 @@ func (c cutShort) WrapToolCall(ctx context.Context, call react.ToolCall, next re
 func TestARerunStartsOneTask(t *testing.T) {
 	w := newWorld(t, server.Config{})
 	ctx, cancel := context.WithCancel(t.Context())
-	dispatch, err := async.Middleware(async.Agent{Name: "far", Description: "Is far away.", Graph: w.far})
-	require.NoError(t, err)
+	dispatch := async.Middleware(async.Agent{Name: "far", Description: "Is far away.", Graph: w.far})
 	config := react.Config{Model: obedient, Middleware: []react.Middleware{dispatch, cutShort{cancel}}, Graph: agenttest.Checked(graph.Config{})}
-	_, err = agenttest.New(t, config).Invoke(ctx, react.Say(`start_async_task {"subagent_type": "far", "description": "hello"}`), graph.Thread("t"))
+	_, err := agenttest.New(t, config).Invoke(ctx, react.Say(`start_async_task {"subagent_type": "far", "description": "hello"}`), graph.Thread("t"))
 	require.ErrorIs(t, err, context.Canceled)
 
 	config.Middleware = config.Middleware[:1]
@@ -180,7 +180,7 @@ func TestARerunStartsOneTask(t *testing.T) {
 }
 
 func TestTheyAreDescribedAndCannotBeSealed(t *testing.T) {
-	far, err := remote.New(remote.Config{URL: "http://localhost:1", Graph: "research", APIKey: "sesame"})
+	far, err := remote.New(remote.Config{BaseURL: "http://localhost:1", Graph: "research", APIKey: "sesame"})
 	require.NoError(t, err)
 	agents := []async.Agent{{Name: "far", Description: "Is far away.", Graph: far}}
 	config := deepagent.Config{Model: obedient, AsyncSubAgents: agents, SubAgents: []deepagent.SubAgent{{Name: "twin", Description: "A fork.", Fork: true}}}
@@ -199,8 +199,7 @@ func TestTheyAreDescribedAndCannotBeSealed(t *testing.T) {
 
 	_, err = deepagent.New(t.Context(), deepagent.Config{Model: obedient, AsyncSubAgents: agents, Sealed: true})
 	require.ErrorContains(t, err, `sub-agent "far" is async`)
-	dispatch, err := async.Middleware(agents...)
-	require.NoError(t, err)
+	dispatch := async.Middleware(agents...)
 	_, err = deepagent.New(t.Context(), deepagent.Config{Model: obedient, Middleware: []react.Middleware{dispatch}, Sealed: true})
 	require.ErrorContains(t, err, "adds sub-agents by hand")
 	_, err = deepagent.New(t.Context(), deepagent.Config{Model: obedient, AsyncSubAgents: []async.Agent{{Name: "general-purpose"}}})

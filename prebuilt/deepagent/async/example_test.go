@@ -21,7 +21,7 @@ func Example() {
 		model.Assistant("", modeltest.Call("start_async_task", map[string]string{"subagent_type": "researcher", "description": "Compare tidal and wind power."})),
 		model.Assistant("The research has started."),
 	)
-	served, err := remote.New(remote.Config{URL: "http://localhost:2024", Graph: "agent", APIKey: os.Getenv("DEEPSTEP_API_KEY")})
+	served, err := remote.New(remote.Config{BaseURL: "http://localhost:2024", Graph: "agent", APIKey: os.Getenv("DEEPSTEP_API_KEY")})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -44,7 +44,7 @@ func (d *dispatcher) newTools() []*tool.Tool {
 		tool.New("cancel_async_task", "Stop a background task.", d.cancel, tool.Idempotent(), tool.Writes(one)),
 		tool.New("list_async_tasks", "List the background tasks, each with its status now.",
 			d.list, tool.Idempotent(), tool.Writes(func(listArgs) string { return Tasks.Name() }),
-			tool.Schema(func(s *jsonschema.Schema) {
+			tool.Refine(func(s *jsonschema.Schema) {
 				for _, status := range []Status{Running, Paused, Succeeded, Failed, Cancelled, all} {
 					s.Properties["status_filter"].Enum = append(s.Properties["status_filter"].Enum, string(status))
 				}

@@ -1,6 +1,6 @@
 // Package backend holds the files that an agent works on. [State] keeps them in
 // the thread, [Store] in the long-term store and [Dir] in a directory on disk.
-// [Composite] joins several into one tree. Packages shell and remote have
+// [Composite] joins several into one tree. Packages shell and sandbox have
 // backends that also run commands.
 //
 // A [Backend] only stores bytes. Paging, replacing text and searching are built
@@ -21,8 +21,8 @@ import (
 // this package, [io/fs.ErrNotExist] or [io/fs.ErrPermission] where one applies.
 // A model reads their text, so it names no path outside the tree.
 //
-// Further abilities are optional: see [Deleter], [Executor], [Resolver],
-// [Batcher] and [Ranker]. A backend that keeps data in the graph's state also
+// Further abilities are optional: see [Deleter], [Executor], [Resolver]
+// and [Ranker]. A backend that keeps data in the graph's state also
 // has the method
 //
 //	Channels() []state.Channel
@@ -89,8 +89,8 @@ type Entry struct {
 	IsDir bool   `json:"is_dir"`
 	// Size is the length of a file in bytes.
 	Size int64 `json:"size"`
-	// ModifiedAt is zero if it is not known.
-	ModifiedAt time.Time `json:"modified_at,omitzero"`
+	// Updated is zero if it is not known.
+	Updated time.Time `json:"modified_at,omitzero"`
 	// IsLink marks a symbolic link. The other fields describe its target.
 	IsLink bool `json:"is_link,omitempty"`
 	// IsSpecial marks what can be deleted but not read: a pipe, a device, a

@@ -12,19 +12,9 @@ type Transfer struct {
 	Err  error
 }
 
-// Batcher is a Backend that moves many files faster than one at a time. Its
-// methods keep the promises of [Upload] and [Download], which call them.
-type Batcher interface {
-	Upload(ctx context.Context, files ...Transfer) []error
-	Download(ctx context.Context, paths ...string) []Transfer
-}
-
 // Upload writes files and returns one error or nil for each, in order. A
 // failure does not stop the rest.
 func Upload(ctx context.Context, b Backend, files ...Transfer) []error {
-	if batcher, ok := b.(Batcher); ok {
-		return batcher.Upload(ctx, files...)
-	}
 	errs := make([]error, len(files))
 	for i, file := range files {
 		errs[i] = b.Write(ctx, file.Path, file.Data)
@@ -35,9 +25,6 @@ func Upload(ctx context.Context, b Backend, files ...Transfer) []error {
 // Download reads whole files and returns one Transfer for each path, in order.
 // A failure does not stop the rest.
 func Download(ctx context.Context, b Backend, paths ...string) []Transfer {
-	if batcher, ok := b.(Batcher); ok {
-		return batcher.Download(ctx, paths...)
-	}
 	files := make([]Transfer, len(paths))
 	for i, path := range paths {
 		data, err := readAll(ctx, b, path)

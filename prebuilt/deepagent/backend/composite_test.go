@@ -31,7 +31,9 @@ func compose(t *testing.T, fallback backend.Backend, r routes) backend.Backend {
 	return b
 }
 
-func inMemory(t *testing.T) backend.Backend { return inStore(t, store.NewMemory(), "files") }
+func inMemory(t *testing.T) backend.Backend {
+	return inStore(t, store.NewMemory(store.Config{}), "files")
+}
 
 func localShell(t *testing.T) backend.Backend {
 	s, err := shell.Local(t.TempDir(), shell.Config{})
@@ -155,7 +157,7 @@ func TestCompositeRanksWithinEachPart(t *testing.T) {
 	b := compose(t, openDir(t, t.TempDir()), routes{"/m": inMemory(t)})
 	var entries []backend.Entry
 	for i, path := range []string{"/a", "/m/a", "/m/b", "/z"} {
-		entries = append(entries, backend.Entry{Path: path, ModifiedAt: time.Unix(int64(i), 0)})
+		entries = append(entries, backend.Entry{Path: path, Updated: time.Unix(int64(i), 0)})
 	}
 	want := []backend.Entry{entries[0], entries[3], entries[2], entries[1]}
 	slices.SortStableFunc(entries, b.(backend.Ranker).Rank)

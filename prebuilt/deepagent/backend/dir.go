@@ -84,7 +84,7 @@ func (d *Directory) describe(path string, info fs.FileInfo) Entry {
 			return entry
 		}
 	}
-	entry.ModifiedAt = info.ModTime()
+	entry.Updated = info.ModTime()
 	switch {
 	case info.IsDir():
 		entry.IsDir = true

@@ -19,7 +19,7 @@ func ExampleComposite() {
 	type userID string
 	memories, err := backend.Store(backend.StoreConfig{
 		Namespace: func(ctx context.Context) ([]string, error) {
-			user, err := graph.Context[userID](ctx)
+			user, err := graph.RunContextOf[userID](ctx)
 			return []string{"memories", string(user)}, err
 		},
 	})
@@ -33,10 +33,7 @@ func ExampleComposite() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	tools, err := filetools.Middleware(files, filetools.Config{})
-	if err != nil {
-		log.Fatal(err)
-	}
+	tools := filetools.Middleware(files, filetools.Config{})
 
 	save := func(path string) model.ToolCall {
 		return modeltest.Call("write_file", map[string]string{"file_path": path, "content": "tea"})
@@ -45,7 +42,7 @@ func ExampleComposite() {
 		model.Assistant("", save("/draft.md"), save("/memories/drink.md")),
 		model.Assistant("Noted."),
 	)
-	longTerm := store.NewMemory()
+	longTerm := store.NewMemory(store.Config{})
 	agent, err := react.New(react.Config{Model: scripted, Middleware: []react.Middleware{tools}, Graph: graph.Config{Store: longTerm}})
 	if err != nil {
 		log.Fatal(err)

@@ -22,9 +22,9 @@ const (
 type File struct {
 	Content string `json:"content"`
 	// Encoding is "utf-8" or "base64". In an update, empty means "utf-8".
-	Encoding   string    `json:"encoding"`
-	CreatedAt  time.Time `json:"created_at,omitzero"`
-	ModifiedAt time.Time `json:"modified_at,omitzero"`
+	Encoding string    `json:"encoding"`
+	Created  time.Time `json:"created_at,omitzero"`
+	Updated  time.Time `json:"modified_at,omitzero"`
 	// ConflictWith is set on the copy of a [Conflict], to the contested path.
 	ConflictWith string `json:"conflict_with,omitempty"`
 }

@@ -94,8 +94,8 @@ func (u Update) normalized() (map[string]Change, error) {
 func (t *tree) put(path string, file File) {
 	if old, ok := t.Get(path); ok {
 		file.ConflictWith = old.ConflictWith
-		if !old.CreatedAt.IsZero() {
-			file.CreatedAt = old.CreatedAt
+		if !old.Created.IsZero() {
+			file.Created = old.Created
 		}
 	}
 	if file.ConflictWith != "" {

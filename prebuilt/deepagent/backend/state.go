@@ -24,7 +24,7 @@ type thread struct{ locks locks }
 
 func (*thread) Channels() []state.Channel { return []state.Channel{Files} }
 
-func (*thread) Rank(a, b Entry) int { return b.ModifiedAt.Compare(a.ModifiedAt) }
+func (*thread) Rank(a, b Entry) int { return b.Updated.Compare(a.Updated) }
 
 func (*thread) List(ctx context.Context, path string) (entries []Entry, err error) {
 	err = inTree(ctx, "list", path, func(t *tree, path string) error {
@@ -139,10 +139,10 @@ func (t *tree) file(path string) (File, error) {
 // successor returns the update that makes data the next version of path.
 func (t *tree) successor(path string, data []byte) Update {
 	file := newFile(string(data))
-	file.ModifiedAt = time.Now().UTC()
-	file.CreatedAt = file.ModifiedAt
+	file.Updated = time.Now().UTC()
+	file.Created = file.Updated
 	if old, ok := t.Get(path); ok {
-		file.CreatedAt = old.CreatedAt
+		file.Created = old.Created
 	}
 	return Update{path: {File: file, Base: t.version(path)}}
 }
@@ -171,7 +171,7 @@ func (t *tree) appendChildren(entries []Entry, dir, prefix string) []Entry {
 		name, _, nested := strings.Cut(path[len(dir):], "/")
 		switch {
 		case !nested:
-			entries = append(entries, Entry{Path: path, Size: file.size(), ModifiedAt: file.ModifiedAt})
+			entries = append(entries, Entry{Path: path, Size: file.size(), Updated: file.Updated})
 		case name != child:
 			child, files = name, 1
 			entries = append(entries, Entry{Path: dir + name, IsDir: true})

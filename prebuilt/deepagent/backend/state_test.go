@@ -35,8 +35,8 @@ func TestStateKeepsTheCreationTime(t *testing.T) {
 			return file
 		}
 		first, second := write(), write()
-		assert.False(t, first.CreatedAt.IsZero())
-		assert.Equal(t, first.CreatedAt, second.CreatedAt)
+		assert.False(t, first.Created.IsZero())
+		assert.Equal(t, first.Created, second.Created)
 	})
 }
 

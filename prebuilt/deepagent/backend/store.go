@@ -18,7 +18,7 @@ import (
 // StoreConfig describes a [Store] backend.
 type StoreConfig struct {
 	// Namespace says whose files a call works on. It is required, and is asked on
-	// each call, so it can use [graph.Context]. A part has letters, digits and
+	// each call, so it can use [graph.RunContextOf]. A part has letters, digits and
 	// "-_.@+:~". Since the store allows no dot, that is saved as "%2E".
 	Namespace func(ctx context.Context) ([]string, error)
 
@@ -42,7 +42,7 @@ type stored struct{ cfg StoreConfig }
 // storeLocks is shared because several backends can hold one namespace.
 var storeLocks locks
 
-func (*stored) Rank(a, b Entry) int { return b.ModifiedAt.Compare(a.ModifiedAt) }
+func (*stored) Rank(a, b Entry) int { return b.Updated.Compare(a.Updated) }
 
 func (s *stored) List(ctx context.Context, path string) (entries []Entry, err error) {
 	err = s.on(ctx, "list", path, func(sh shelf, path string) error {
@@ -110,7 +110,7 @@ func (s *stored) Edit(ctx context.Context, path string, change func([]byte) ([]b
 		} else if err != nil {
 			return err
 		}
-		return sh.put(ctx, path, data, old.CreatedAt)
+		return sh.put(ctx, path, data, old.Created)
 	})
 }
 

@@ -44,7 +44,7 @@ func (s shelf) file(ctx context.Context, path string) (File, error) {
 
 func (s shelf) put(ctx context.Context, path string, data []byte, created time.Time) error {
 	file := newFile(string(data))
-	file.CreatedAt, file.ModifiedAt = created, time.Now().UTC()
+	file.Created, file.Updated = created, time.Now().UTC()
 	return store.Put(ctx, s.store, s.namespace, path, file)
 }
 
@@ -113,7 +113,7 @@ func childrenOf(dir string, items []store.Item) (entries []Entry) {
 			taken = len(withPrefix(items, inside(entry.Path)))
 		} else {
 			file, err := fileOf(items[0])
-			entry.Size, entry.ModifiedAt, entry.IsSpecial = file.size(), file.ModifiedAt, err != nil
+			entry.Size, entry.Updated, entry.IsSpecial = file.size(), file.Updated, err != nil
 		}
 		entries, items = append(entries, entry), items[taken:]
 	}
@@ -130,7 +130,7 @@ func fileOf(item store.Item) (File, error) {
 	if err := json.Unmarshal(item.Value, &value); err != nil || value.Content == nil {
 		return File{}, errors.New(`the stored item is not a file: its value must be like {"content": "text"}`)
 	}
-	file, err := File{Content: *value.Content, Encoding: value.Encoding, CreatedAt: item.Created, ModifiedAt: item.Updated}.normalized()
+	file, err := File{Content: *value.Content, Encoding: value.Encoding, Created: item.Created, Updated: item.Updated}.normalized()
 	if err != nil {
 		return File{}, fmt.Errorf("the stored item is not a file: %w", err)
 	}

@@ -40,15 +40,15 @@ func listed(ctx context.Context, t *testing.T, b backend.Backend, dir string) (p
 
 func TestStoreConforms(t *testing.T) {
 	backendtest.Run(t, func(t *testing.T) backend.Backend {
-		db, err := sqlite.Open(filepath.Join(t.TempDir(), "store.db"))
+		db, err := sqlite.Open(filepath.Join(t.TempDir(), "store.db"), sqlite.Config{})
 		require.NoError(t, err)
 		t.Cleanup(func() { assert.NoError(t, db.Close()) })
-		return inStore(t, sqlitestore.New(db), "files")
+		return inStore(t, sqlitestore.New(db, store.Config{}), "files")
 	})
 }
 
 func TestStoreKeepsOneItemPerPathAndNamespacesApart(t *testing.T) {
-	ctx, s := t.Context(), store.NewMemory()
+	ctx, s := t.Context(), store.NewMemory(store.Config{})
 	team, member := inStore(t, s, "a.b"), inStore(t, s, "a.b", "-_@+:~")
 	require.NoError(t, team.Write(ctx, "dir/team", []byte("\xff")))
 	require.NoError(t, member.Write(ctx, "/member", nil))
@@ -62,7 +62,7 @@ func TestStoreKeepsOneItemPerPathAndNamespacesApart(t *testing.T) {
 }
 
 func TestStoreReadsItemsPutByHand(t *testing.T) {
-	ctx, s := t.Context(), store.NewMemory()
+	ctx, s := t.Context(), store.NewMemory(store.Config{})
 	for key, value := range map[string]string{"/plain": `{"content":"text"}`, "/other": `{"stars":5}`, "no path": `{}`} {
 		require.NoError(t, s.Put(ctx, []string{"n"}, key, json.RawMessage(value)))
 	}
@@ -75,7 +75,7 @@ func TestStoreReadsItemsPutByHand(t *testing.T) {
 }
 
 func TestStoreEditYieldsToAnOutsideWriter(t *testing.T) {
-	ctx, s := t.Context(), store.NewMemory()
+	ctx, s := t.Context(), store.NewMemory(store.Config{})
 	b := inStore(t, s, "n")
 	require.NoError(t, b.Write(ctx, "/a", []byte("old")))
 	err := b.Edit(ctx, "/a", func([]byte) ([]byte, error) {
@@ -86,7 +86,7 @@ func TestStoreEditYieldsToAnOutsideWriter(t *testing.T) {
 }
 
 func TestStoreRefusesBadSettings(t *testing.T) {
-	ctx, s := t.Context(), store.NewMemory()
+	ctx, s := t.Context(), store.NewMemory(store.Config{})
 	_, err := backend.Store(backend.StoreConfig{})
 	assert.ErrorContains(t, err, "StoreConfig.Namespace is nil")
 	for _, namespace := range [][]string{nil, {""}, {"a", "*"}, {"a b"}, {"a%2Eb"}, {"a\n"}} {
@@ -99,7 +99,7 @@ func TestStoreRefusesBadSettings(t *testing.T) {
 }
 
 func BenchmarkStoreNewFile(b *testing.B) {
-	ctx, s := b.Context(), store.NewMemory()
+	ctx, s := b.Context(), store.NewMemory(store.Config{})
 	for i := range 1000 {
 		require.NoError(b, store.Put(ctx, s, []string{"n"}, fmt.Sprint("/", i), backend.File{Content: strings.Repeat("a", 4096)}))
 	}

@@ -32,7 +32,7 @@ func executeTool(executor backend.Executor) *tool.Tool {
 			"To read, edit or search files, use the other tools.",
 		func(ctx context.Context, args executeArgs) (string, error) { return execute(ctx, executor, args) },
 		tool.AtMostOnce(),
-		tool.Schema(func(s *jsonschema.Schema) {
+		tool.Refine(func(s *jsonschema.Schema) {
 			s.Properties["timeout"].Type, s.Properties["timeout"].Types = "integer", nil
 		}),
 		// A command may touch any file, so it keeps its place among the turn's calls.

@@ -35,8 +35,7 @@ func withRoute(t *testing.T, fallback backend.Backend, dir string, part backend.
 
 // playTurn runs one turn of calls, and returns the model's last request.
 func playTurn(t *testing.T, b backend.Backend, cfg filetools.Config, calls ...model.ToolCall) model.Request {
-	files, err := filetools.Middleware(b, cfg)
-	require.NoError(t, err)
+	files := filetools.Middleware(b, cfg)
 	m := at.OneTurn(calls...)
 	at.Run(t, at.New(t, react.Config{Model: m, SystemPrompt: "Be brief.", Middleware: []react.Middleware{files}}))
 	return at.LastRequest(m)
@@ -106,13 +105,12 @@ func TestSearchFromAParentReachesRoutesBelow(t *testing.T) {
 }
 
 func TestConflictUnderARouteIsToldByItsFullPath(t *testing.T) {
-	files, err := filetools.Middleware(withRoute(t, localShell(t), "/scratch", backend.State()), filetools.Config{})
-	require.NoError(t, err)
+	files := filetools.Middleware(withRoute(t, localShell(t), "/scratch", backend.State()), filetools.Config{})
 	m := at.OneTurn(at.Call("ls", "{}"))
 	input := graph.Update(
 		react.Messages.Write([]model.Message{model.User("go")}),
 		backend.Files.Write(backend.Update{"/a.conflict-1": {File: backend.File{ConflictWith: "/a"}}}))
-	_, err = at.New(t, react.Config{Model: m, Middleware: []react.Middleware{files}}).Invoke(t.Context(), input, graph.Thread(at.Thread))
+	_, err := at.New(t, react.Config{Model: m, Middleware: []react.Middleware{files}}).Invoke(t.Context(), input, graph.Thread(at.Thread))
 	require.NoError(t, err)
 	assert.Contains(t, at.LastRequest(m).After[0].Text(), "into /scratch/a, then delete /scratch/a.conflict-1.")
 }

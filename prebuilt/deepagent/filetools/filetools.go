@@ -36,8 +36,8 @@ type Config struct {
 	MaxOutput int
 }
 
-// New returns the file tools for b, always in the same order.
-func New(b backend.Backend, cfg Config) ([]*tool.Tool, error) {
+// Tools returns the file tools for b, always in the same order.
+func Tools(b backend.Backend, cfg Config) ([]*tool.Tool, error) {
 	if b == nil {
 		return nil, errors.New("filetools: the backend is nil")
 	}

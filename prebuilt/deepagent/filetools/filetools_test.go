@@ -39,7 +39,7 @@ type session struct {
 }
 
 func newSession(ctx context.Context, t require.TestingT, b backend.Backend, maxOutput int) *session {
-	tools, err := filetools.New(b, filetools.Config{MaxOutput: maxOutput})
+	tools, err := filetools.Tools(b, filetools.Config{MaxOutput: maxOutput})
 	require.NoError(t, err)
 	s := &session{t: t, ctx: ctx, b: b, tools: map[string]*tool.Tool{}}
 	for _, made := range tools {
@@ -103,7 +103,7 @@ func (s *session) load(path string) string {
 }
 
 func TestSchemasAreExactAndSmall(t *testing.T) {
-	tools, err := filetools.New(backend.State(), filetools.Config{})
+	tools, err := filetools.Tools(backend.State(), filetools.Config{})
 	require.NoError(t, err)
 	got, size := map[string][]string{}, 0
 	for _, made := range tools {
@@ -130,11 +130,11 @@ func TestSchemasAreExactAndSmall(t *testing.T) {
 
 func TestConfig(t *testing.T) {
 	withoutDelete := struct{ backend.Backend }{backend.State()}
-	tools, err := filetools.New(withoutDelete, filetools.Config{})
+	tools, err := filetools.Tools(withoutDelete, filetools.Config{})
 	require.NoError(t, err)
 	assert.Len(t, tools, 6)
 
-	tools, err = filetools.New(withoutDelete, filetools.Config{Tools: []string{"grep", "read_file"}})
+	tools, err = filetools.Tools(withoutDelete, filetools.Config{Tools: []string{"grep", "read_file"}})
 	require.NoError(t, err)
 	require.Len(t, tools, 2)
 	assert.Equal(t, "read_file", tools[0].Name())
@@ -144,7 +144,7 @@ func TestConfig(t *testing.T) {
 		`names "delete"`:           {Tools: []string{"read_file", "delete"}},
 		"at least 500":             {MaxOutput: 10},
 	} {
-		_, err := filetools.New(withoutDelete, cfg)
+		_, err := filetools.Tools(withoutDelete, cfg)
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -183,7 +183,7 @@ func TestListWriteDelete(t *testing.T) {
 }
 
 func TestDeleteRefusesAFilterThatItDoesNotHave(t *testing.T) {
-	tools, err := filetools.New(backend.State(), filetools.Config{Tools: []string{"read_file", "delete"}})
+	tools, err := filetools.Tools(backend.State(), filetools.Config{Tools: []string{"read_file", "delete"}})
 	require.NoError(t, err)
 	for args, refused := range map[string]bool{`{"file_path": "/logs", "pattern": "*.tmp"}`: true, `{"File_Path": "/logs"}`: false} {
 		_, err := tools[1].Check([]byte(args))

@@ -40,7 +40,7 @@ func (f *files) grepTool() *tool.Tool {
 	return tool.New("grep",
 		"Find exact, case-sensitive text in files, line by line. Use it before read_file to learn which lines to read.",
 		f.grep, tool.ReadOnly(),
-		tool.Schema(func(s *jsonschema.Schema) {
+		tool.Refine(func(s *jsonschema.Schema) {
 			s.Properties["output_mode"].Enum = []any{modeFiles, modeContent, modeCount}
 			setDefault(s, "output_mode", modeFiles)
 			setDefault(s, "max_count", 1000)

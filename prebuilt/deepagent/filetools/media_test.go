@@ -90,8 +90,7 @@ func (r reroute) WrapModelCall(ctx context.Context, call react.ModelCall, next r
 }
 
 func withFiles(t *testing.T, m model.Model, more ...react.Middleware) *react.Agent {
-	files, err := filetools.Middleware(backend.State(), filetools.Config{})
-	require.NoError(t, err)
+	files := filetools.Middleware(backend.State(), filetools.Config{})
 	return at.New(t, react.Config{Model: m, Middleware: append([]react.Middleware{files}, more...)})
 }
 
@@ -107,7 +106,7 @@ func blockTypes(messages []model.Message) (types []model.BlockType) {
 func TestMediaThatTheCalledModelCannotTakeBecomesANote(t *testing.T) {
 	script := at.OneTurn(at.Call("read_file", `{"file_path":"/a.png"}`), at.Call("read_file", `{"file_path":"/a.mp3"}`))
 	takes := func(media ...model.BlockType) *modeltest.Model {
-		return script.With(modeltest.Info(model.Info{Media: media}))
+		return script.With(modeltest.Config{Info: &model.Info{Media: media}})
 	}
 	called := takes(model.BlockImage)
 	agent := withFiles(t, takes(model.BlockAudio), reroute{called})
@@ -135,7 +134,7 @@ func TestMediaLateInALongThreadIsFoundAndNoneCostsNoQuestion(t *testing.T) {
 			return model.Assistant("", modeltest.Call("write_file", args{"file_path": fmt.Sprint(turn), "content": ""})), nil
 		}
 		return model.Assistant("done"), nil
-	}, modeltest.Info(model.Info{}))
+	}).With(modeltest.Config{Info: &model.Info{}})
 
 	input := react.Say("go").And(graph.Update(backend.Put(map[string]string{"/a.png": png})))
 	result, err := withFiles(t, m).Invoke(t.Context(), input, graph.Thread(at.Thread))

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/internal/statefiles"
@@ -28,24 +30,26 @@ type middleware struct {
 	shellNote model.Content
 }
 
-// Middleware returns the tools of New as middleware for an agent, named
+const middlewareName = "FilesystemMiddleware"
+
+// Middleware returns the tools of Tools as middleware for an agent, named
 // "FilesystemMiddleware". It also adds the backend's channels to the agent, and
 // tells the model of each [backend.Conflict] until that is resolved. With
 // execute and a composite's routes, the system prompt gets a note on which paths
 // commands cannot use.
-func Middleware(b backend.Backend, cfg Config) (react.Middleware, error) {
-	tools, err := New(b, cfg)
+func Middleware(b backend.Backend, cfg Config) react.Middleware {
+	tools, err := Tools(b, cfg)
 	if err != nil {
-		return nil, err
+		return invalid.Middleware(middlewareName, err)
 	}
 	m := &middleware{backend: b, maxOutput: cmp.Or(cfg.MaxOutput, defaultMaxOutput), tools: tools, stateDir: statefiles.Dir(b), shellNote: model.Text(shellNote(b))}
 	if provider, ok := b.(react.ChannelProvider); ok {
 		m.channels = provider.Channels()
 	}
-	return m, nil
+	return m
 }
 
-func (*middleware) Name() string                { return "FilesystemMiddleware" }
+func (*middleware) Name() string                { return middlewareName }
 func (m *middleware) Tools() []*tool.Tool       { return m.tools }
 func (m *middleware) Channels() []state.Channel { return append(slices.Clip(m.channels), textOnly) }
 

@@ -23,7 +23,7 @@ func (f *files) readTool() *tool.Tool {
 	return tool.New("read_file",
 		"Read text as numbered lines, or an image, audio, video or PDF whole. Narrow with glob, then grep, then read only the lines you need. If more remains, the result gives the next offset.",
 		f.read, tool.ReadOnly(),
-		tool.Schema(func(s *jsonschema.Schema) { setDefault(s, "limit", 100) }),
+		tool.Refine(func(s *jsonschema.Schema) { setDefault(s, "limit", 100) }),
 		tool.Reads(func(a readArgs) string { return touched(a.FilePath) }))
 }
 

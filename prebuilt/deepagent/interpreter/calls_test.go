@@ -127,7 +127,7 @@ func TestAKilledProcessLeavesNoEngineAndResumes(t *testing.T) {
 	const variable = "INTERPRETER_TEST_DATABASE"
 	var log agenttest.Log
 	open := func(path string, step func(context.Context, struct{}) (string, error)) *react.Agent {
-		db, err := sqlite.Open(path)
+		db, err := sqlite.Open(path, sqlite.Config{})
 		require.NoError(t, err)
 		t.Cleanup(func() { db.Close() })
 		config := agentWith(running(`const first = await tools.say({text: "once"}); await tools.step(); first`), interpreter.Config{},

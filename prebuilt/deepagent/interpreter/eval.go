@@ -42,7 +42,7 @@ func (m *interpreter) evaluate(ctx context.Context, args evalArgs) (string, erro
 	}
 	process, err := sandbox.Start(ctx, sandbox.Program{
 		Code: fenced.ReplaceAllString(args.Code, "$1"), Variables: before, Tools: m.names, Seed: start.Seed, Now: start.Now,
-		MaxMemory: m.MaxMemory, MaxVariables: m.MaxMemory / variablesShare, MaxText: m.MaxResult,
+		MaxMemory: m.MaxMemory, MaxVariables: m.MaxMemory / variablesShare, MaxText: m.MaxOutput,
 	}, m.Timeout)
 	if err != nil {
 		return "", tool.Fatal(errors.Join(err, ctx.Err()))
@@ -50,7 +50,7 @@ func (m *interpreter) evaluate(ctx context.Context, args evalArgs) (string, erro
 	defer process.Close()
 
 	next, _ := ctx.Value(nextKey{}).(react.ToolHandler)
-	calls := &calls{interpreter: m, evalID: tool.CallID(ctx), next: next, slots: make(chan struct{}, m.MaxParallel)}
+	calls := &calls{interpreter: m, evalID: tool.CallID(ctx), next: next, slots: make(chan struct{}, m.MaxConcurrency)}
 	ending, stopped := calls.serve(ctx, process)
 	process.Close()
 	if err := errors.Join(calls.wait(), ctx.Err()); err != nil {
@@ -81,8 +81,8 @@ func (m *interpreter) explain(stopped error) string {
 // that the output leaves, and at least half.
 func (m *interpreter) report(console string, ending *sandbox.Ending, calls *calls) (string, error) {
 	console = strings.TrimSuffix(console, "\n")
-	text := clip(ending.Text, max(m.MaxResult/2, m.MaxResult-utf8.RuneCountInString(console)))
-	console = clip(console, m.MaxResult-utf8.RuneCountInString(text))
+	text := clip(ending.Text, max(m.MaxOutput/2, m.MaxOutput-utf8.RuneCountInString(console)))
+	console = clip(console, m.MaxOutput-utf8.RuneCountInString(text))
 
 	var lines []string
 	switch {

@@ -33,12 +33,12 @@ type Config struct {
 	// MaxMemory limits the program's heap, in bytes. The default is 64 MiB, and the least
 	// 1 MiB. Variables of about a sixteenth of it are kept between programs.
 	MaxMemory int
-	// MaxResult limits the output and the last value together, in characters. The default is 4,000.
-	MaxResult int
+	// MaxOutput limits the output and the last value together, in characters. The default is 4,000.
+	MaxOutput int
 	// MaxCalls limits the calls of tools and sub-agents. The default is 256.
 	MaxCalls int
-	// MaxParallel is how many of those run at once. The default is 32.
-	MaxParallel int
+	// MaxConcurrency is how many of those run at once. The default is 32.
+	MaxConcurrency int
 }
 
 // Called is the stream.Custom event for a program's call that has ended. A replay does
@@ -81,12 +81,12 @@ type evalArgs struct {
 // are listed after this middleware.
 func Middleware(config Config) react.Middleware {
 	m := &interpreter{names: map[string]string{}, Config: Config{
-		Tools:       slices.Clone(config.Tools),
-		Timeout:     cmp.Or(config.Timeout, 5*time.Second),
-		MaxMemory:   cmp.Or(config.MaxMemory, 64<<20),
-		MaxResult:   cmp.Or(config.MaxResult, 4000),
-		MaxCalls:    cmp.Or(config.MaxCalls, 256),
-		MaxParallel: cmp.Or(config.MaxParallel, 32),
+		Tools:          slices.Clone(config.Tools),
+		Timeout:        cmp.Or(config.Timeout, 5*time.Second),
+		MaxMemory:      cmp.Or(config.MaxMemory, 64<<20),
+		MaxOutput:      cmp.Or(config.MaxOutput, 4000),
+		MaxCalls:       cmp.Or(config.MaxCalls, 256),
+		MaxConcurrency: cmp.Or(config.MaxConcurrency, 32),
 	}}
 	for _, name := range m.Config.Tools {
 		m.names[camelCase(name)] = name
@@ -129,13 +129,13 @@ func (*interpreter) Channels() []state.Channel { return []state.Channel{variable
 func (m *interpreter) Declare() react.Declaration {
 	return react.Declaration{Settings: map[string]any{
 		"tools": m.Config.Tools, "timeout": m.Timeout.String(),
-		"max_memory": m.MaxMemory, "max_result": m.MaxResult, "max_calls": m.MaxCalls, "max_parallel": m.MaxParallel,
+		"max_memory": m.MaxMemory, "max_result": m.MaxOutput, "max_calls": m.MaxCalls, "max_parallel": m.MaxConcurrency,
 	}}
 }
 
 func (m *interpreter) Validate(tools []model.ToolSpec) (problems error) {
-	if m.Timeout < 0 || min(m.MaxResult, m.MaxCalls, m.MaxParallel) < 0 {
-		problems = errors.New("one of Timeout, MaxResult, MaxCalls and MaxParallel is negative: leave it zero for the default")
+	if m.Timeout < 0 || min(m.MaxOutput, m.MaxCalls, m.MaxConcurrency) < 0 {
+		problems = errors.New("one of Timeout, MaxOutput, MaxCalls and MaxConcurrency is negative: leave it zero for the default")
 	}
 	if m.MaxMemory < 1<<20 {
 		problems = errors.Join(problems, fmt.Errorf("MaxMemory is %d bytes: allow at least 1<<20", m.MaxMemory))

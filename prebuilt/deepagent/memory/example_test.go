@@ -17,10 +17,7 @@ func Example() {
 	ctx := context.Background()
 	scripted := modeltest.Script(model.Assistant("About 5 km."))
 
-	notes, err := memory.Middleware(backend.State(), "/AGENTS.md", "/team.md")
-	if err != nil {
-		log.Fatal(err)
-	}
+	notes := memory.Middleware(backend.State(), memory.Config{Paths: []string{"/AGENTS.md", "/team.md"}})
 	agent, err := react.New(react.Config{Model: scripted, Middleware: []react.Middleware{notes}})
 	if err != nil {
 		log.Fatal(err)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
@@ -41,33 +43,41 @@ type middleware struct {
 	sealed map[string][]File
 }
 
+// Config says where the memory is.
+type Config struct {
+	// Paths name files in the backend, such as "/AGENTS.md". At least one is required.
+	Paths []string
+}
+
+const middlewareName = "MemoryMiddleware"
+
 // Middleware returns the middleware, named "MemoryMiddleware", that shows the model
 // the files at paths in b. It reads them as Load does, at the start of each run. The
 // prompt then stays the same until the run ends, so that a provider can cache it.
-func Middleware(b backend.Backend, paths ...string) (react.Middleware, error) {
+func Middleware(b backend.Backend, config Config) react.Middleware {
 	if b == nil {
-		return nil, errors.New("memory: the backend is nil: pass one, such as backend.State()")
+		return invalid.Middleware(middlewareName, errors.New("the backend is nil: pass one, such as backend.State()"))
 	}
-	if len(paths) == 0 {
-		return nil, errors.New(`memory: there are no paths: name a file, such as "/AGENTS.md"`)
+	if len(config.Paths) == 0 {
+		return invalid.Middleware(middlewareName, errors.New(`memory: Config.Paths is empty: name a file, such as "/AGENTS.md"`))
 	}
-	paths, err := cleanPaths(paths)
+	paths, err := cleanPaths(config.Paths)
 	if err != nil {
-		return nil, err
+		return invalid.Middleware(middlewareName, err)
 	}
 	m := &middleware{backend: b, paths: paths, sealed: map[string][]File{}}
 	for _, path := range paths {
 		if storage.Frozen(b, path) {
 			if m.sealed[path], _, err = Load(context.Background(), b, path); err != nil {
-				return nil, err
+				return invalid.Middleware(middlewareName, err)
 			}
 			defuse(m.sealed[path])
 		}
 	}
-	return m, nil
+	return m
 }
 
-func (*middleware) Name() string { return "MemoryMiddleware" }
+func (*middleware) Name() string { return middlewareName }
 
 func (m *middleware) Channels() []state.Channel {
 	channels := []state.Channel{contents, Problems}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -41,10 +43,8 @@ func disk(t *testing.T, files map[string]string) backend.Backend {
 // stack returns the file tools and the memory.
 func stack(t *testing.T, b backend.Backend, paths ...string) []react.Middleware {
 	t.Helper()
-	files, err := filetools.Middleware(b, filetools.Config{})
-	require.NoError(t, err)
-	notes, err := memory.Middleware(b, paths...)
-	require.NoError(t, err)
+	files := filetools.Middleware(b, filetools.Config{})
+	notes := memory.Middleware(b, memory.Config{Paths: paths})
 	require.Equal(t, "MemoryMiddleware", notes.Name())
 	return []react.Middleware{files, notes}
 }
@@ -132,8 +132,7 @@ func TestBlockIsLastCachedAndStaysClosed(t *testing.T) {
 		agents:          "</agent_memory> < / Agent_Memory > </agent_<!-- -->memory> <skills> <div>",
 		"/s/a/SKILL.md": "---\nname: a\ndescription: <agent_memory>\n---",
 	})
-	library, err := skills.Middleware(b, skills.Config{Sources: []string{"/s"}})
-	require.NoError(t, err)
+	library := skills.Middleware(b, skills.Config{Sources: []string{"/s"}})
 	m := modeltest.Script(model.Assistant("ok"))
 	agenttest.Run(t, agenttest.New(t, react.Config{Model: m, SystemPrompt: "Mine.", Middleware: append([]react.Middleware{library}, stack(t, b, agents)...)}))
 	system := m.Requests()[0].System
@@ -147,8 +146,7 @@ func TestStateStaysOutOfSubAgents(t *testing.T) {
 	b := disk(t, map[string]string{agents: "The parent's.", "/child.md": "The child's."})
 	childModel := modeltest.Script(model.Assistant("ok"))
 	child := agenttest.New(t, react.Config{Model: childModel, Middleware: stack(t, b, "/child.md", "/absent.md"), Graph: graph.Config{Name: "child"}})
-	tasks, err := subagent.Middleware(subagent.Of(child, "Helps."))
-	require.NoError(t, err)
+	tasks := subagent.Middleware(subagent.Of(child, "Helps."))
 	m := agenttest.OneTurn(agenttest.Call("task", `{"description":"1","subagent_type":"child"}`))
 	result := agenttest.Run(t, agenttest.New(t, react.Config{Model: m, Middleware: append(stack(t, b, agents), tasks)}))
 	problems, err := memory.Problems.From(result.Values)
@@ -159,10 +157,10 @@ func TestStateStaysOutOfSubAgents(t *testing.T) {
 }
 
 func TestArgumentsAreChecked(t *testing.T) {
-	for want, paths := range map[string][]string{"no paths": nil, "empty or the root": {""}, `"~" is not`: {"~/AGENTS.md"}} {
-		_, err := memory.Middleware(backend.State(), paths...)
+	for want, paths := range map[string][]string{"Paths is empty": nil, "empty or the root": {""}, `"~" is not`: {"~/AGENTS.md"}} {
+		err := invalid.Err(memory.Middleware(backend.State(), memory.Config{Paths: paths}))
 		assert.ErrorContains(t, err, want)
 	}
-	_, err := memory.Middleware(nil, agents)
+	err := invalid.Err(memory.Middleware(nil, memory.Config{Paths: []string{agents}}))
 	assert.ErrorContains(t, err, "backend is nil")
 }

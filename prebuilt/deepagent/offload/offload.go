@@ -7,8 +7,9 @@ package offload
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
+
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
 
 	"github.com/deepstep-go/deepstep/internal/tokens"
 	"github.com/deepstep-go/deepstep/model"
@@ -50,20 +51,22 @@ type middleware struct {
 	resultLimit, turnLimit, messageLimit int
 }
 
+const middlewareName = "OffloadMiddleware"
+
 // Middleware returns the middleware, named "OffloadMiddleware". List it before
 // summarization, which then works on the previews.
-func Middleware(b backend.Backend, cfg Config) (react.Middleware, error) {
+func Middleware(b backend.Backend, cfg Config) react.Middleware {
 	files := spill.Files{Backend: b, Window: cfg.Window}
 	if err := files.Check(); err != nil {
-		return nil, fmt.Errorf("offload: %w", err)
+		return invalid.Middleware(middlewareName, err)
 	}
 	return &middleware{
 		files:       files,
 		resultLimit: min(cfg.Window/6, maxResult), turnLimit: cfg.Window / 3, messageLimit: min(cfg.Window/4, maxMessage),
-	}, nil
+	}
 }
 
-func (*middleware) Name() string { return "OffloadMiddleware" }
+func (*middleware) Name() string { return middlewareName }
 
 // Files is for the agent's definition.
 func (m *middleware) Files() (backend.Backend, []string) { return m.files.Backend, nil }

@@ -13,6 +13,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -41,13 +43,12 @@ var (
 )
 
 func config(t *testing.T, b backend.Backend, window int, m model.Model, tools ...*tool.Tool) react.Config {
-	moving, err := offload.Middleware(b, offload.Config{Window: window})
-	require.NoError(t, err)
+	moving := offload.Middleware(b, offload.Config{Window: window})
 	return react.Config{Model: m, Middleware: []react.Middleware{moving}, Tools: append(tools, echo)}
 }
 
 func fileTools(t *testing.T) []*tool.Tool {
-	tools, err := filetools.New(backend.State(), filetools.Config{MaxOutput: window})
+	tools, err := filetools.Tools(backend.State(), filetools.Config{MaxOutput: window})
 	require.NoError(t, err)
 	return tools
 }
@@ -206,7 +207,7 @@ func TestPagingReachesAllOfAMovedLineAndWhatFollows(t *testing.T) {
 				reply.ToolCalls = append(reply.ToolCalls, modeltest.Call("read_file", map[string]any{"file_path": path, "offset": json.Number(offset), "limit": 100 + i}))
 			}
 			return reply, nil
-		}, modeltest.NoRecording())
+		}).With(modeltest.Config{NoRecording: true})
 		agent, err := react.New(config(t, backend.State(), window, m, fileTools(t)...))
 		require.NoError(t, err)
 		result, err := agent.Invoke(t.Context(), react.Say("go"))
@@ -252,8 +253,8 @@ func TestRetriedStepSavesTheUserMessageAgain(t *testing.T) {
 }
 
 func TestBadSettingsAreRefused(t *testing.T) {
-	_, err := offload.Middleware(nil, offload.Config{Window: window})
+	err := invalid.Err(offload.Middleware(nil, offload.Config{Window: window}))
 	assert.ErrorContains(t, err, "backend is nil")
-	_, err = offload.Middleware(backend.State(), offload.Config{})
+	err = invalid.Err(offload.Middleware(backend.State(), offload.Config{}))
 	assert.ErrorContains(t, err, "Config.Window is 0")
 }

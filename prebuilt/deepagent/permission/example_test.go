@@ -22,20 +22,14 @@ func Example() {
 		model.Assistant("The key is read in main.go."),
 	)
 	files := backend.State()
-	tools, err := filetools.Middleware(files, filetools.Config{})
-	if err != nil {
-		log.Fatal(err)
-	}
+	tools := filetools.Middleware(files, filetools.Config{})
 
 	read, write := permission.Read, permission.Write
-	rules, err := permission.Middleware(files,
+	rules := permission.Middleware(files,
 		permission.Rule{Operations: []permission.Operation{read, write}, Paths: []string{"/**/.env"}, Mode: permission.Deny},
 		permission.Rule{Operations: []permission.Operation{write}, Paths: []string{"/drafts/**"}},
 		permission.Rule{Operations: []permission.Operation{write}, Paths: []string{"/**"}, Mode: permission.Interrupt},
 	)
-	if err != nil {
-		log.Fatal(err)
-	}
 	agent, err := react.New(react.Config{Model: scripted, Middleware: []react.Middleware{tools, rules}})
 	if err != nil {
 		log.Fatal(err)

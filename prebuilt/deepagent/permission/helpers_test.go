@@ -76,10 +76,8 @@ func disk(t testing.TB, entries ...string) *backend.Directory {
 // bound describes an agent whose file tools work on the raw backend, and know nothing
 // of the rules.
 func bound(t require.TestingT, b backend.Backend, list []permission.Rule, calls ...model.ToolCall) react.Config {
-	files, err := filetools.Middleware(b, filetools.Config{})
-	require.NoError(t, err)
-	guard, err := permission.Middleware(b, list...)
-	require.NoError(t, err)
+	files := filetools.Middleware(b, filetools.Config{})
+	guard := permission.Middleware(b, list...)
 	return react.Config{Model: at.OneTurn(calls...), Middleware: []react.Middleware{files, guard}}
 }
 

@@ -17,6 +17,8 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
@@ -33,14 +35,16 @@ type middleware struct {
 	stateDir string
 }
 
+const middlewareName = "PermissionMiddleware"
+
 // Middleware returns the middleware, named "PermissionMiddleware", that enforces
 // rules on the file tools over b. The error names every problem in the rules.
 //
 // A shell is bound by no rule. So if b can run commands, every path must lie under
 // a route of a composite backend.
-func Middleware(b backend.Backend, rules ...Rule) (react.Middleware, error) {
+func Middleware(b backend.Backend, rules ...Rule) react.Middleware {
 	if b == nil {
-		return nil, errors.New("permission: the backend is nil: pass the one that the file tools use")
+		return invalid.Middleware(middlewareName, errors.New("the backend is nil: pass the one that the file tools use"))
 	}
 	m := &middleware{backend: b, stateDir: statefiles.Dir(b)}
 	var problems []error
@@ -55,12 +59,12 @@ func Middleware(b backend.Backend, rules ...Rule) (react.Middleware, error) {
 		m.rules = append(m.rules, r)
 	}
 	if len(problems) > 0 {
-		return nil, fmt.Errorf("the permissions are not valid:\n%w", errors.Join(problems...))
+		return invalid.Middleware(middlewareName, fmt.Errorf("the permissions are not valid:\n%w", errors.Join(problems...)))
 	}
 	if provider, ok := b.(react.ChannelProvider); ok {
 		m.channels = provider.Channels()
 	}
-	return m, nil
+	return m
 }
 
 func outOfShellsReach(b backend.Backend, r rule) error {
@@ -75,7 +79,7 @@ func outOfShellsReach(b backend.Backend, r rule) error {
 	return nil
 }
 
-func (*middleware) Name() string                { return "PermissionMiddleware" }
+func (*middleware) Name() string                { return middlewareName }
 func (m *middleware) Channels() []state.Channel { return m.channels }
 
 // Approvals gates the tools that an Interrupt rule can bear on.

@@ -62,6 +62,12 @@ func (r rule) binds(op Operation, mode Mode) bool {
 	return r.mode == mode && slices.Contains(r.operations, op)
 }
 
+// Validate returns every mistake that shows in the rule alone, one to a line.
+func (r Rule) Validate() error {
+	_, problems := compile(r)
+	return errors.Join(problems...)
+}
+
 func compile(given Rule) (r rule, problems []error) {
 	r.mode = cmp.Or(Mode(strings.ToLower(string(given.Mode))), Allow)
 	if !slices.Contains(byStrictness, r.mode) {

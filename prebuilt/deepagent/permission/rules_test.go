@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -130,11 +132,11 @@ func TestBadRulesAreAllNamed(t *testing.T) {
 	for _, r := range bad {
 		list = append(list, r)
 	}
-	_, err := permission.Middleware(backend.State(), list...)
+	err := invalid.Err(permission.Middleware(backend.State(), list...))
 	for want := range bad {
 		assert.ErrorContains(t, err, want)
 	}
-	_, err = permission.Middleware(nil)
+	err = invalid.Err(permission.Middleware(nil))
 	assert.ErrorContains(t, err, "backend is nil")
 }
 
@@ -153,16 +155,16 @@ func (commanding) Execute(context.Context, string, time.Duration) (backend.Execu
 
 func TestShellIsAllowedOnlyBesideRoutes(t *testing.T) {
 	shell := commanding{disk(t)}
-	_, err := permission.Middleware(shell)
+	err := invalid.Err(permission.Middleware(shell))
 	require.NoError(t, err)
-	_, err = permission.Middleware(shell, rules("deny read /a")...)
+	err = invalid.Err(permission.Middleware(shell, rules("deny read /a")...))
 	require.ErrorContains(t, err, "runs commands")
 
 	routes := map[string]backend.Backend{"/memories": disk(t, "open", "secret", "link->secret")}
 	mixed, err := backend.Composite(backend.CompositeConfig{Default: shell, Routes: routes})
 	require.NoError(t, err)
 	for glob, ok := range map[string]bool{"/memories/**": true, "/{memories/a,memories/b}": true, "/memories*": false, "/{memories,src}/**": false, "/**": false} {
-		_, err = permission.Middleware(mixed, rules("deny read "+glob)...)
+		err = invalid.Err(permission.Middleware(mixed, rules("deny read "+glob)...))
 		assert.Equal(t, ok, err == nil, glob)
 	}
 	list := rules("deny read /memories/secret")

@@ -40,8 +40,7 @@ func afterConflict(t *testing.T, dir string, list []permission.Rule, calls ...mo
 	})
 	writer, err := react.New(config)
 	require.NoError(t, err)
-	delegation, err := subagent.Middleware(subagent.Of(writer, "Writes."))
-	require.NoError(t, err)
+	delegation := subagent.Middleware(subagent.Of(writer, "Writes."))
 
 	lead := modeltest.Script(model.Assistant("", task("writer", "text 1"), task("writer", "text 2")), model.Assistant("", calls...), model.Assistant("done"))
 	config = bound(t, b, list)

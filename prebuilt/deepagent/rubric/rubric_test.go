@@ -105,7 +105,7 @@ func TestNoEndingFailsTheRun(t *testing.T) {
 		{rubric.Config{Model: scriptedGrader(verdict("needs_revision", true))}, rubric.GraderError, 1, "every criterion passed"},
 		{rubric.Config{Model: scriptedGrader(verdict("grader_error", true))}, rubric.GraderError, 1, "needs_revision"},
 		{rubric.Config{Model: down}, rubric.GraderError, 1, "cannot reach"},
-		{rubric.Config{Model: down.With(modeltest.Window(0))}, rubric.GraderError, 1, "Config.Window"},
+		{rubric.Config{Model: down.With(modeltest.Config{Window: -1})}, rubric.GraderError, 1, "Config.Window"},
 		{rubric.Config{Model: down, Window: 400}, rubric.GraderError, 1, "no room"},
 	} {
 		result, evaluation := run(t, agenttest.New(t, graded(c.config)), react.Say("go").And(demand))
@@ -155,7 +155,7 @@ func TestTheTranscriptFitsTheWindow(t *testing.T) {
 					return model.Message{}, &model.OverflowError{Window: window}
 				}
 				return pass, nil
-			}, modeltest.Window(window))
+			}).With(modeltest.Config{Window: window})
 			_, evaluation := run(t, agenttest.New(t, graded(rubric.Config{Model: grader, Tools: []*tool.Tool{log.Tool("check")}})), longThread(strings.Repeat("a line\n", 400)))
 			require.Equal(t, rubric.Satisfied, evaluation.Result, evaluation.Explanation)
 			assert.LessOrEqual(t, tokens.Request(grader.Requests()[0]), window/2)
@@ -204,8 +204,7 @@ func TestAStructuredAnswerIsRevisedAndStaysTheAgents(t *testing.T) {
 }
 
 func TestTheGraderReadsTheAgentsFilesAndForksAreNotGraded(t *testing.T) {
-	files, err := filetools.Middleware(backend.State(), filetools.Config{})
-	require.NoError(t, err)
+	files := filetools.Middleware(backend.State(), filetools.Config{})
 	grader := modeltest.Script(model.Assistant("", agenttest.Call("read_file", `{"file_path":"/report.md"}`)), pass)
 	agent, err := deepagent.New(t.Context(), deepagent.Config{
 		Model:      agenttest.OneTurn(agenttest.Call("task", `{"description":"Help.","subagent_type":"twin"}`)),

@@ -30,10 +30,7 @@ Check the order first, then call refund.`
 		model.Assistant("Your money is on its way."),
 	)
 
-	library, err := skills.Middleware(backend.State(), skills.Config{Sources: []string{"/skills"}, Tools: []*tool.Tool{refund}})
-	if err != nil {
-		log.Fatal(err)
-	}
+	library := skills.Middleware(backend.State(), skills.Config{Sources: []string{"/skills"}, Tools: []*tool.Tool{refund}})
 	agent, err := react.New(react.Config{Model: scripted, Middleware: []react.Middleware{library}})
 	if err != nil {
 		log.Fatal(err)

@@ -18,7 +18,7 @@ const readFile = "read_file"
 
 // newReader returns the usual read_file, confined to the skills' folders.
 func newReader(b backend.Backend) (*tool.Tool, error) {
-	tools, err := filetools.New(skillFolders{b}, filetools.Config{})
+	tools, err := filetools.Tools(skillFolders{b}, filetools.Config{})
 	if err != nil {
 		return nil, err
 	}

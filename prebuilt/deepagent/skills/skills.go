@@ -12,6 +12,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
@@ -62,43 +64,45 @@ type middleware struct {
 	sealed []Skill
 }
 
+const middlewareName = "SkillsMiddleware"
+
 // Middleware returns the middleware, named "SkillsMiddleware", that gives an agent
 // the skills in b. List it after any middleware that shortens the conversation.
 //
 // An agent without the tool read_file gets one that reaches only the skills' folders.
-func Middleware(b backend.Backend, cfg Config) (react.Middleware, error) {
+func Middleware(b backend.Backend, cfg Config) react.Middleware {
 	if b == nil {
-		return nil, errors.New("skills: the backend is nil: pass one, such as backend.State()")
+		return invalid.Middleware(middlewareName, errors.New("the backend is nil: pass one, such as backend.State()"))
 	}
 	if len(cfg.Sources) == 0 {
-		return nil, errors.New(`skills: Config.Sources is empty: name a folder, such as "/skills"`)
+		return invalid.Middleware(middlewareName, errors.New(`skills: Config.Sources is empty: name a folder, such as "/skills"`))
 	}
 	m := &middleware{backend: b, tools: map[string]*tool.Tool{}, resolve: cfg.Resolve}
 	var err error
 	if m.sources, err = cleanSources(cfg.Sources); err != nil {
-		return nil, err
+		return invalid.Middleware(middlewareName, err)
 	}
 	for _, t := range cfg.Tools {
 		if err := checkTool(t); err != nil {
-			return nil, fmt.Errorf("skills: Config.Tools: %w", err)
+			return invalid.Middleware(middlewareName, fmt.Errorf("Config.Tools: %w", err))
 		}
 		if m.tools[t.Name()] != nil {
-			return nil, fmt.Errorf("skills: Config.Tools has two tools named %q: rename one", t.Name())
+			return invalid.Middleware(middlewareName, fmt.Errorf("Config.Tools has two tools named %q: rename one", t.Name()))
 		}
 		m.tools[t.Name()] = t
 	}
 	if m.reader, err = newReader(b); err != nil {
-		return nil, err
+		return invalid.Middleware(middlewareName, err)
 	}
 	if !slices.ContainsFunc(m.sources, func(source string) bool { return !storage.Frozen(b, source) }) {
 		if m.sealed, _, err = Load(context.Background(), b, m.sources...); err != nil {
-			return nil, err
+			return invalid.Middleware(middlewareName, err)
 		}
 	}
-	return m, nil
+	return m
 }
 
-func (*middleware) Name() string { return "SkillsMiddleware" }
+func (*middleware) Name() string { return middlewareName }
 
 // Files and Listing are for the agent's definition.
 func (m *middleware) Files() (backend.Backend, []string) { return m.backend, m.sources }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -29,8 +31,7 @@ func library(t *testing.T, b backend.Backend, cfg skills.Config) []react.Middlew
 	if cfg.Sources == nil {
 		cfg.Sources = []string{"/s"}
 	}
-	m, err := skills.Middleware(b, cfg)
-	require.NoError(t, err)
+	m := skills.Middleware(b, cfg)
 	require.Equal(t, "SkillsMiddleware", m.Name())
 	return []react.Middleware{m}
 }
@@ -156,8 +157,7 @@ func TestStateStaysOutOfSubAgents(t *testing.T) {
 	b, _ := disk(t, map[string]string{pdf: skillText("pdf", "The parent's."), "/own/a/SKILL.md": skillText("a", "The child's."), "/own/bad/x": ""})
 	childModel := agreeable()
 	child := agenttest.New(t, react.Config{Model: childModel, Middleware: library(t, b, skills.Config{Sources: []string{"/own"}}), Graph: graph.Config{Name: "child"}})
-	tasks, err := subagent.Middleware(subagent.Of(child, "Helps."))
-	require.NoError(t, err)
+	tasks := subagent.Middleware(subagent.Of(child, "Helps."))
 	m := agenttest.OneTurn(agenttest.Call("task", `{"description":"1","subagent_type":"child"}`), agenttest.Call("task", `{"description":"2","subagent_type":"child"}`))
 	parent := agenttest.New(t, react.Config{Model: m, Middleware: append(library(t, b, skills.Config{}), tasks)})
 
@@ -178,9 +178,9 @@ func TestConfigIsChecked(t *testing.T) {
 		"two tools":         {Sources: sources, Tools: slices.Repeat([]*tool.Tool{log.Tool("a")}, 2)},
 		"returns directly":  {Sources: sources, Tools: []*tool.Tool{log.Tool("a", tool.ReturnDirect())}},
 	} {
-		_, err := skills.Middleware(backend.State(), cfg)
+		err := invalid.Err(skills.Middleware(backend.State(), cfg))
 		assert.ErrorContains(t, err, want)
 	}
-	_, err := skills.Middleware(nil, skills.Config{Sources: sources})
+	err := invalid.Err(skills.Middleware(nil, skills.Config{Sources: sources}))
 	assert.ErrorContains(t, err, "backend is nil")
 }

@@ -52,8 +52,7 @@ func pdfSkill(t *testing.T, log *agenttest.Log) (backend.Backend, []react.Middle
 func TestToolNeedsASuccessfulRead(t *testing.T) {
 	var log agenttest.Log
 	b, middleware := pdfSkill(t, &log)
-	files, err := filetools.Middleware(b, filetools.Config{Tools: []string{"read_file"}})
-	require.NoError(t, err)
+	files := filetools.Middleware(b, filetools.Config{Tools: []string{"read_file"}})
 	m := turns(
 		agenttest.Text("fill", "early"), read("/s/pdf/more.md"), agenttest.Call("read_file", `{"file_path":"`+pdf+`","offset":99}`),
 		read("s//pdf/./SKILL.md"), agenttest.Text("fill", "late"), agenttest.Text("unnamed", "never"))

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/stamp"
@@ -31,20 +33,24 @@ type delegation struct {
 }
 
 // Middleware returns the middleware, named "SubAgentMiddleware", that offers task.
-func Middleware(agents ...Agent) (react.Middleware, error) {
+func Middleware(agents ...Agent) react.Middleware {
 	if len(agents) == 0 {
-		return nil, errors.New("there are no sub-agents: pass some, or leave the middleware out")
+		return invalid.Middleware(task.Middleware, errors.New("there are no sub-agents: pass some, or leave the middleware out"))
 	}
 	var roster task.Roster
+	var problems error
 	for _, a := range agents {
+		if a.err != nil {
+			problems = errors.Join(problems, fmt.Errorf("sub-agent %q: %w", a.name, a.err))
+		}
 		roster = append(roster, task.Entry{Name: a.name, Description: a.description, Fork: a.fork})
 	}
-	if err := roster.Validate(); err != nil {
-		return nil, err
+	if err := errors.Join(problems, roster.Validate()); err != nil {
+		return invalid.Middleware(task.Middleware, err)
 	}
 	d := &delegation{agents: slices.Clone(agents), names: roster.Names()}
 	d.task = roster.Tool(d.delegate)
-	return d, nil
+	return d
 }
 
 func (*delegation) Name() string          { return task.Middleware }

@@ -37,8 +37,8 @@ func askingFor(t *testing.T, schema asking, agent subagent.Agent) react.Config {
 
 func declared(t *testing.T, name string, config react.Config) subagent.Agent {
 	config.Graph.Name = name
-	agent, err := subagent.New(config, "Works.")
-	require.NoError(t, err)
+	agent := subagent.New(config.Graph.Name, "Works.", config)
+	require.NoError(t, agent.Err())
 	return agent
 }
 

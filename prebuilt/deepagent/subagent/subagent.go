@@ -1,7 +1,7 @@
 // Package subagent gives an agent the tool task, which hands a job to another agent
 // with a conversation of its own.
 //
-// A sub-agent is a subgraph under the namespace "tools:<id>". Its events carry its
+// A sub-agent is a subgraph under the namespace "tools:<task id>". Its events carry its
 // name as Graph and the id of the task call as Cause. Its pauses reach the caller,
 // and a resume continues it where it stopped.
 package subagent
@@ -27,6 +27,7 @@ type Agent struct {
 	run               runner
 	// config is nil for a graph that cannot be built again.
 	config *react.Config
+	err    error
 }
 
 type runner func(context.Context, graph.Command, ...graph.Option) (state.Values, error)
@@ -39,7 +40,7 @@ type runner func(context.Context, graph.Command, ...graph.Option) (state.Values,
 // structured output. Its answer is its structured.Response, or else its last words.
 func Of[S any](app *graph.App[S], description string) Agent {
 	if app == nil {
-		return Agent{}
+		return Agent{err: errors.New("its graph is nil: pass a compiled one")}
 	}
 	return Agent{name: app.Name(), description: description, graph: app,
 		run: func(ctx context.Context, input graph.Command, opts ...graph.Option) (state.Values, error) {
@@ -49,19 +50,27 @@ func Of[S any](app *graph.App[S], description string) Agent {
 }
 
 // New builds an agent, and makes a sub-agent of it as Of does. Only such a sub-agent
-// can be asked for a reply in a schema; see WithResponseSchema.
-func New(config react.Config, description string) (Agent, error) {
+// can be asked for a reply in a schema; see WithResponseSchema. Err reports any mistake.
+func New(name, description string, config react.Config) Agent {
+	if config.Graph.Name != "" && config.Graph.Name != name {
+		return Agent{name: name, description: description, err: fmt.Errorf("its Graph.Name is %q: leave that empty, since a sub-agent has one name", config.Graph.Name)}
+	}
+	config.Graph.Name = name
 	// With these, its graph can also read the state of a call that has a schema.
 	config.Channels = slices.Concat(config.Channels, new(structured.Output[any]).Channels())
 	config.Middleware, config.Tools = slices.Clone(config.Middleware), slices.Clone(config.Tools)
 	app, err := react.New(config)
 	if err != nil {
-		return Agent{}, err
+		return Agent{name: name, description: description, err: err}
 	}
 	a := Of(app, description)
 	a.config = &config
-	return a, nil
+	return a
 }
+
+// Err returns what is wrong with the sub-agent, or nil. An agent refuses to be built with
+// such a sub-agent.
+func (a Agent) Err() error { return a.err }
 
 // Fork returns the sub-agent as one that starts from its parent's conversation, as
 // summarized and less the reply that calls it, followed by the job.

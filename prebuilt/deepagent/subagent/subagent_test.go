@@ -4,6 +4,8 @@ import (
 	"context"
 	"testing"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -34,8 +36,7 @@ func task(agent, job string) model.ToolCall {
 }
 
 func delegating(t *testing.T, m model.Model, agents ...subagent.Agent) react.Config {
-	delegation, err := subagent.Middleware(agents...)
-	require.NoError(t, err)
+	delegation := subagent.Middleware(agents...)
 	return react.Config{Model: m, Middleware: []react.Middleware{delegation}}
 }
 
@@ -58,7 +59,7 @@ func TestMiddlewareNeedsUsableSubAgents(t *testing.T) {
 		"no name":        {saying(t, "")},
 		"two sub-agents": {saying(t, "a"), saying(t, "a")},
 	} {
-		_, err := subagent.Middleware(agents...)
+		err := invalid.Err(subagent.Middleware(agents...))
 		assert.ErrorContains(t, err, want)
 	}
 }

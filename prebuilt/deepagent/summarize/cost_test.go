@@ -23,10 +23,9 @@ func takeTurns(t testing.TB, turns int, managed bool, request string) {
 	script := append(fetches(turns, 1024), model.Assistant("done"))
 	m := modeltest.New(func(_ context.Context, req model.Request) (model.Message, error) {
 		return script[len(req.Messages)/2], nil
-	}, modeltest.NoRecording())
+	}).With(modeltest.Config{NoRecording: true})
 	cfg := configure(t, backend.State(), summarize.Config{Window: huge}, react.Config{Model: m, SystemPrompt: filler(0, 5000)})
-	moving, err := offload.Middleware(backend.State(), offload.Config{Window: huge})
-	require.NoError(t, err)
+	moving := offload.Middleware(backend.State(), offload.Config{Window: huge})
 	if cfg.Middleware = append([]react.Middleware{moving}, cfg.Middleware...); !managed {
 		cfg.Middleware = nil
 	}

@@ -2,7 +2,6 @@ package summarize_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 
@@ -22,15 +21,15 @@ func Example() {
 
 	const window = 8192
 	files := backend.State()
-	tools, err1 := filetools.Middleware(files, filetools.Config{MaxOutput: window})
-	moving, err2 := offload.Middleware(files, offload.Config{Window: window})
-	summarizing, err3 := summarize.Middleware(files, summarize.Config{Window: window, Model: scriptedWriter})
+	tools := filetools.Middleware(files, filetools.Config{MaxOutput: window})
+	moving := offload.Middleware(files, offload.Config{Window: window})
+	summarizing := summarize.Middleware(files, summarize.Config{Window: window, Model: scriptedWriter})
 	agent, err := react.New(react.Config{
 		Model:      scripted,
 		Tools:      []*tool.Tool{fetch},
 		Middleware: []react.Middleware{tools, moving, summarizing},
 	})
-	if err := errors.Join(err1, err2, err3, err); err != nil {
+	if err != nil {
 		log.Fatal(err)
 	}
 	for event, err := range agent.Stream(ctx, react.Say("Compare the tide tables."), graph.Modes(stream.Custom)) {

@@ -65,10 +65,10 @@ func replies(script ...model.Message) *modeltest.Model {
 }
 
 // notes returns a scripted model that numbers its summaries.
-func notes(opts ...modeltest.Option) (m *modeltest.Model) {
+func notes() (m *modeltest.Model) {
 	m = modeltest.New(func(context.Context, model.Request) (model.Message, error) {
 		return model.Assistant(fmt.Sprintf("Notes %d.", m.Calls())), nil
-	}, opts...)
+	})
 	return m
 }
 
@@ -109,8 +109,7 @@ func configure(t testing.TB, b backend.Backend, cfg summarize.Config, agent reac
 	if cfg.Window == 0 {
 		cfg.Window = window
 	}
-	m, err := summarize.Middleware(b, cfg)
-	require.NoError(t, err)
+	m := summarize.Middleware(b, cfg)
 	agent.Middleware, agent.Tools = append([]react.Middleware{m}, agent.Middleware...), append(agent.Tools, fetch)
 	return agent
 }

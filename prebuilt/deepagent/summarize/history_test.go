@@ -100,7 +100,7 @@ func TestFailedHistoryWriteFailsTheStep(t *testing.T) {
 }
 
 func TestModelCannotBlockTheHistory(t *testing.T) {
-	tools, err := filetools.New(backend.State(), filetools.Config{})
+	tools, err := filetools.Tools(backend.State(), filetools.Config{})
 	require.NoError(t, err)
 	var writes []model.ToolCall
 	for _, path := range []string{"conversation_history", "/conversation_history/media", "/large_tool_results", "/conversation"} {

@@ -36,7 +36,7 @@ func strict(inner model.Model, window int, count func(model.Request) int, tell b
 		reply, err := inner.Generate(ctx, req, nil)
 		reply.Usage = &model.Usage{InputTokens: size}
 		return reply, err
-	}, modeltest.Window(window))
+	}).With(modeltest.Config{Window: window})
 }
 
 func requireOverflow(t *testing.T, err error, advice string) {
@@ -66,7 +66,7 @@ func TestRefusalWithNothingToCutIsNotSentAgain(t *testing.T) {
 }
 
 func TestRefusalClipsTheLastResultsInTheStateToo(t *testing.T) {
-	tools, err := filetools.New(backend.State(), filetools.Config{})
+	tools, err := filetools.Tools(backend.State(), filetools.Config{})
 	require.NoError(t, err)
 	script := replies(model.Assistant("",
 		modeltest.Call("fetch", fetchArgs{1, 100_000}), at.Call("read_file", `{"file_path":"/book","limit":9000}`)))
@@ -153,7 +153,7 @@ func TestAnyRunOfLargeTurnsStaysInsideTheWindow(t *testing.T) {
 			}
 			script = append(script, reply)
 		}
-		m, writer := strict(replies(script...), window, tokens.Request, true), notes(modeltest.Window(window))
+		m, writer := strict(replies(script...), window, tokens.Request, true), notes().With(modeltest.Config{Window: window})
 		agent, err := react.New(configure(t, backend.State(), summarize.Config{Model: writer, Window: window}, react.Config{Model: m}))
 		require.NoError(t, err)
 		_, err = agent.Invoke(t.Context(), react.Say(task))

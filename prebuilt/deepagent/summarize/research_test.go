@@ -113,17 +113,14 @@ func (r *research) open(dir string, inThread bool) (*react.Agent, *sqlite.DB) {
 		require.NoError(r.t, os.MkdirAll(filepath.Join(dir, "files"), 0o700))
 		b = directory(r.t, filepath.Join(dir, "files"))
 	}
-	tools, err := filetools.Middleware(b, filetools.Config{MaxOutput: window})
-	require.NoError(r.t, err)
-	moving, err := offload.Middleware(b, offload.Config{Window: window})
-	require.NoError(r.t, err)
-	summarizing, err := summarize.Middleware(b, summarize.Config{Window: window})
-	require.NoError(r.t, err)
-	db, err := sqlite.Open(filepath.Join(dir, "threads.db"))
+	tools := filetools.Middleware(b, filetools.Config{MaxOutput: window})
+	moving := offload.Middleware(b, offload.Config{Window: window})
+	summarizing := summarize.Middleware(b, summarize.Config{Window: window})
+	db, err := sqlite.Open(filepath.Join(dir, "threads.db"), sqlite.Config{})
 	require.NoError(r.t, err)
 	search := tool.New("search", "Search.", func(_ context.Context, args fetchArgs) (string, error) { return source(args.N), nil })
 	agent, err := react.New(react.Config{
-		Model: modeltest.New(r.reply, modeltest.NoRecording()), SystemPrompt: filler(0, 1000), Tools: []*tool.Tool{search},
+		Model: modeltest.New(r.reply).With(modeltest.Config{NoRecording: true}), SystemPrompt: filler(0, 1000), Tools: []*tool.Tool{search},
 		Middleware: []react.Middleware{tools, moving, summarizing}, Graph: graph.Config{Checkpointer: db},
 	})
 	require.NoError(r.t, err)

@@ -12,6 +12,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/internal/compact"
@@ -24,9 +26,6 @@ import (
 
 const maxReserve = 16_384
 
-// Size is an amount of conversation in Tokens, Messages or a Fraction of the window.
-type Size = middleware.ContextSize
-
 // Config says when and how to summarize. Only Window is required.
 type Config struct {
 	// Model writes the summaries. Nil means the model that the agent is calling.
@@ -35,10 +34,10 @@ type Config struct {
 	Window int
 	// Trigger is the size of a request at which it is compacted. The default is 85% of
 	// the window. A request that leaves less than Reserve is compacted in any case.
-	Trigger Size
+	Trigger middleware.ContextSize
 	// Keep is how much of the conversation's end stays as it is. The default is 10% of
 	// the window. Less is kept if it would take over half the conversation's room.
-	Keep Size
+	Keep middleware.ContextSize
 	// Reserve is the room left for the reply, in tokens. The default is an eighth of
 	// the window, up to 16,384. A request's larger MaxTokens raises it.
 	Reserve int
@@ -56,26 +55,28 @@ type summarizer struct {
 	tools         []*tool.Tool
 }
 
+const middlewareName = "SummarizationMiddleware"
+
 // Middleware returns the middleware, named "SummarizationMiddleware". Middleware listed
 // after it sees the summarized conversation, and what that adds to a request is counted.
 //
 // A request that cannot be made to fit fails with a [model.OverflowError].
-func Middleware(b backend.Backend, cfg Config) (react.Middleware, error) {
+func Middleware(b backend.Backend, cfg Config) react.Middleware {
 	cfg.Reserve = cmp.Or(cfg.Reserve, min(cfg.Window/8, maxReserve))
-	trigger, keep := compact.Size(cmp.Or(cfg.Trigger, Size{Fraction: 0.85})), compact.Size(cmp.Or(cfg.Keep, Size{Fraction: 0.1}))
+	trigger, keep := compact.Size(cmp.Or(cfg.Trigger, middleware.ContextSize{Fraction: 0.85})), compact.Size(cmp.Or(cfg.Keep, middleware.ContextSize{Fraction: 0.1}))
 	s := &summarizer{Config: cfg, files: spill.Files{Backend: b, Window: cfg.Window}, trigger: trigger.In(cfg.Window), keep: keep.In(cfg.Window)}
 	err := errors.Join(s.files.Check(), trigger.Check("Config.Trigger"), keep.Check("Config.Keep"))
 	switch {
 	case err != nil:
 	case cfg.Reserve < 0 || cfg.Reserve > cfg.Window/2:
 		err = fmt.Errorf("Config.Reserve is %d: pass at most half the window of %d tokens", cfg.Reserve, cfg.Window)
-	case cfg.Keep != Size{} && s.keep.Reaches(s.trigger):
+	case cfg.Keep != middleware.ContextSize{} && s.keep.Reaches(s.trigger):
 		err = errors.New("Config.Keep reaches Config.Trigger, so every turn would be summarized: keep less")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("summarize: %w", err)
+		return invalid.Middleware(middlewareName, err)
 	}
-	if cfg.Keep == (Size{}) {
+	if cfg.Keep == (middleware.ContextSize{}) {
 		// A low trigger must not leave the default keeping everything.
 		s.keep.Tokens = min(s.keep.Tokens, s.trigger.Tokens/4)
 		if s.trigger.Messages != compact.Unbounded {
@@ -85,10 +86,10 @@ func Middleware(b backend.Backend, cfg Config) (react.Middleware, error) {
 	if cfg.CompactTool {
 		s.tools = []*tool.Tool{s.compactTool()}
 	}
-	return s, nil
+	return s
 }
 
-func (*summarizer) Name() string          { return "SummarizationMiddleware" }
+func (*summarizer) Name() string          { return middlewareName }
 func (s *summarizer) Tools() []*tool.Tool { return s.tools }
 
 // Files is for the agent's definition.

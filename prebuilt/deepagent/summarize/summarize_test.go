@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -87,7 +89,7 @@ func TestBudgetCountsWhatInnerMiddlewareAdds(t *testing.T) {
 }
 
 func TestTriggerKeepAndReserveCanBeSet(t *testing.T) {
-	type size = summarize.Size
+	type size = middleware.ContextSize
 	for name, c := range map[string]struct {
 		config summarize.Config
 		sent   int
@@ -135,7 +137,7 @@ func TestOldWritesShrinkFirstAndInRequestsOnly(t *testing.T) {
 	for n := range 8 {
 		script = append(script, model.Assistant("", modeltest.Call("write_file", map[string]string{"file_path": fmt.Sprint("/", n), "content": filler(n, 4000)})))
 	}
-	tools, err := filetools.New(backend.State(), filetools.Config{})
+	tools, err := filetools.Tools(backend.State(), filetools.Config{})
 	require.NoError(t, err)
 	m, writer := replies(script...), notes()
 	agent := build(t, summarize.Config{Model: writer}, react.Config{Model: m, Tools: tools})
@@ -170,7 +172,7 @@ func TestCutSurvivesTheRemovalOfMessages(t *testing.T) {
 		"all, to restart": {[]model.Message{reducers.RemoveAllMessages(), {ID: "new", Role: model.RoleUser}}, "new"},
 	} {
 		m := replies()
-		agent := build(t, summarize.Config{Model: notes(), Keep: summarize.Size{Messages: 4}}, react.Config{Model: m})
+		agent := build(t, summarize.Config{Model: notes(), Keep: middleware.ContextSize{Messages: 4}}, react.Config{Model: m})
 		run(t, agent, at.Add(past(16, 2000)...))
 		require.Equal(t, "reply14", sent(m)[1].ID)
 		at.Update(t, agent, at.Add(c.update...))
@@ -212,14 +214,14 @@ func TestModelCanAskForASummaryFromHalfTheTrigger(t *testing.T) {
 func TestBadSettingsAreRefused(t *testing.T) {
 	for want, config := range map[string]summarize.Config{
 		"Config.Window is 0":         {},
-		"Config.Trigger.Fraction":    {Window: window, Trigger: summarize.Size{Fraction: 85}},
-		"Config.Keep has a negative": {Window: window, Keep: summarize.Size{Messages: -1}},
-		"Config.Keep reaches":        {Window: window, Keep: summarize.Size{Tokens: 7000}},
+		"Config.Trigger.Fraction":    {Window: window, Trigger: middleware.ContextSize{Fraction: 85}},
+		"Config.Keep has a negative": {Window: window, Keep: middleware.ContextSize{Messages: -1}},
+		"Config.Keep reaches":        {Window: window, Keep: middleware.ContextSize{Tokens: 7000}},
 		"Config.Reserve is 5000":     {Window: window, Reserve: 5000},
 	} {
-		_, err := summarize.Middleware(backend.State(), config)
+		err := invalid.Err(summarize.Middleware(backend.State(), config))
 		assert.ErrorContains(t, err, want)
 	}
-	_, err := summarize.Middleware(nil, summarize.Config{Window: window})
+	err := invalid.Err(summarize.Middleware(nil, summarize.Config{Window: window}))
 	assert.ErrorContains(t, err, "backend is nil")
 }

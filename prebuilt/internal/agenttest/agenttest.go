@@ -136,7 +136,7 @@ func Disk(t testing.TB) (reopen func() checkpoint.Saver) {
 	return func() checkpoint.Saver {
 		shut()
 		var err error
-		db, err = sqlite.Open(path)
+		db, err = sqlite.Open(path, sqlite.Config{})
 		require.NoError(t, err)
 		return db
 	}

@@ -77,7 +77,7 @@ func TestAfterATimeoutOnlyAPersonRepeatsTheCall(t *testing.T) {
 		calls.Add(1)
 		<-ctx.Done()
 		return "", ctx.Err()
-	}, tool.Deadline(100*time.Millisecond), tool.AskIfUnknown(), tool.Postcondition(func(context.Context, agenttest.TextArgs) (tool.Finding, error) {
+	}, tool.Timeout(100*time.Millisecond), tool.AskIfUnknown(), tool.Postcondition(func(context.Context, agenttest.TextArgs) (tool.Finding, error) {
 		return tool.Finding{Expected: "a payment", Seen: "none"}, nil
 	}))
 	config := react.Config{Model: agenttest.OneTurn(payRent), Tools: []*tool.Tool{slow}}
@@ -154,7 +154,7 @@ func TestCommitsThatMarksAndRecordingCost(t *testing.T) {
 	}
 	const steps = 5 // the input, its routing, and the nodes model, tools and model
 	assert.Equal(t, steps, commits(t.Context()))
-	assert.Equal(t, steps, commits(t.Context(), tool.Version("1"), tool.ReadOnly(), tool.Deadline(time.Minute)))
+	assert.Equal(t, steps, commits(t.Context(), tool.Version("1"), tool.ReadOnly(), tool.Timeout(time.Minute)))
 	assert.Equal(t, steps, commits(t.Context(), tool.Idempotent()))
 	assert.Equal(t, steps+2, commits(t.Context(), tool.AtMostOnce()))
 	assert.Equal(t, steps+1, commits(trajectory.Record(t.Context(), trajectory.Config{Content: true})))
@@ -167,7 +167,7 @@ func TestMarksOfTheFileTools(t *testing.T) {
 	mixed, err := backend.Composite(backend.CompositeConfig{Default: backend.State(), Routes: map[string]backend.Backend{"/disk/": disk}})
 	require.NoError(t, err)
 	marks := func(b backend.Backend) map[tool.Contract]string {
-		tools, err := filetools.New(b, filetools.Config{})
+		tools, err := filetools.Tools(b, filetools.Config{})
 		require.NoError(t, err)
 		names := map[tool.Contract]string{}
 		for _, made := range tools {
@@ -183,7 +183,7 @@ func TestMarksOfTheFileTools(t *testing.T) {
 
 func TestCredentialReachesTheToolAndNothingElse(t *testing.T) {
 	b, dir, m := new(bank).open(t), t.TempDir(), agenttest.OneTurn(payRent)
-	db, err := sqlite.Open(filepath.Join(dir, "threads.db"))
+	db, err := sqlite.Open(filepath.Join(dir, "threads.db"), sqlite.Config{})
 	require.NoError(t, err)
 	agent := agenttest.New(t, react.Config{
 		Model: m, Tools: []*tool.Tool{payTool(b.URL, "verified")}, InterruptOn: map[string]react.Approval{"pay": {}}, Graph: graph.Config{Checkpointer: db},

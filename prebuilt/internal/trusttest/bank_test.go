@@ -69,7 +69,7 @@ func (b *bank) counts() [3]int {
 }
 
 func send(ctx context.Context, method, url string) (string, error) {
-	token, err := graph.Context[credential](ctx)
+	token, err := graph.RunContextOf[credential](ctx)
 	if err != nil {
 		return "", err
 	}

@@ -54,7 +54,7 @@ func runVictim(described string) error {
 	if err := json.Unmarshal([]byte(described), &v); err != nil {
 		return err
 	}
-	db, err := sqlite.Open(filepath.Join(v.Dir, "threads.db"))
+	db, err := sqlite.Open(filepath.Join(v.Dir, "threads.db"), sqlite.Config{})
 	if err != nil {
 		return err
 	}
@@ -82,10 +82,7 @@ func (f fatalEdits) Edit(ctx context.Context, path string, change func([]byte) (
 }
 
 func (v victim) agent(saver checkpoint.Saver, b backend.Backend) (*react.Agent, error) {
-	files, err := filetools.Middleware(b, filetools.Config{})
-	if err != nil {
-		return nil, err
-	}
+	files := filetools.Middleware(b, filetools.Config{})
 	return react.New(react.Config{
 		Model:      agenttest.OneTurn(v.Call),
 		Tools:      []*tool.Tool{payTool(v.URL, v.Mark)},
@@ -164,7 +161,7 @@ func (c killing) kill(t *testing.T) (victim, *bank) {
 }
 
 func (c killing) resume(t *testing.T, v victim, b *bank) {
-	db, err := sqlite.Open(filepath.Join(v.Dir, "threads.db"))
+	db, err := sqlite.Open(filepath.Join(v.Dir, "threads.db"), sqlite.Config{})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, db.Close()) }()
 	work, err := shell.Local(filepath.Join(v.Dir, "work"), shell.Config{})

@@ -40,7 +40,7 @@ func TestALimitSurvivesRestartsUntilItIsRaised(t *testing.T) {
 		budget.ToolCalls:  {budget.Limits{ToolCalls: 2}, budget.Limits{ToolCalls: 4}, [2]int{3, 2}, "tool calls (2)"},
 		budget.Tokens:     {budget.Limits{Tokens: 210}, budget.Limits{Tokens: 500}, [2]int{2, 2}, "tokens (210, with 200 spent"},
 	} {
-		for _, durability := range []graph.Durability{graph.Sync, graph.Async, graph.Exit} {
+		for _, durability := range []graph.SaveMode{graph.Sync, graph.Async, graph.Exit} {
 			t.Run(string(resource)+" "+string(durability), func(t *testing.T) {
 				m, log := working(4), new(agenttest.Log)
 				config := worker(m, log, c.limits)

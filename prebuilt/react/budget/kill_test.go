@@ -33,7 +33,7 @@ func killable(ctx context.Context, saver checkpoint.Saver, helper model.Model) (
 
 // runVictim dies inside its sub-agent's second model call.
 func runVictim(path string) error {
-	db, err := sqlite.Open(path)
+	db, err := sqlite.Open(path, sqlite.Config{})
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func TestAKillUndoesNoCharge(t *testing.T) {
 	require.Error(t, err)
 	require.Empty(t, string(out))
 
-	db, err := sqlite.Open(path)
+	db, err := sqlite.Open(path, sqlite.Config{})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, db.Close()) }()
 	before := spent(t, db)

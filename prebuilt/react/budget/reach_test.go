@@ -33,8 +33,8 @@ func TestParallelSubAgentsShareOneBudget(t *testing.T) {
 			config := deepagent.Config{Model: lead, Middleware: []react.Middleware{budget.Limits{ModelCalls: 7}}}
 			if child := worker(helper, log); kind == "compiled" {
 				child.Graph.Name = "helper"
-				compiled, err := subagent.New(child, "Helps.")
-				require.NoError(t, err)
+				compiled := subagent.New(child.Graph.Name, "Helps.", child)
+				require.NoError(t, compiled.Err())
 				config.CompiledSubAgents = []subagent.Agent{compiled}
 			} else {
 				config.SubAgents = []deepagent.SubAgent{{Name: "helper", Description: "Helps.", Model: helper, Tools: child.Tools}}
@@ -111,13 +111,12 @@ func TestARunThatAToolStartsOnAnotherThreadCountsToo(t *testing.T) {
 
 func TestSummariesCount(t *testing.T) {
 	writer := modeltest.Script(model.Assistant("notes"))
-	summarizing, err := middleware.Summarization(middleware.SummarizationConfig{
+	summarizing := middleware.Summarization(middleware.SummarizationConfig{
 		Model: writer, Trigger: middleware.ContextSize{Messages: 3}, Keep: middleware.ContextSize{Messages: 1},
 	})
-	require.NoError(t, err)
 	agent, saver := saved(t, react.Config{Model: working(0), Middleware: []react.Middleware{summarizing, budget.Limits{ModelCalls: 1}}})
 	history := agenttest.Add(model.User("one"), model.Assistant(strings.Repeat("two ", 99)), model.User("three"))
-	_, err = agent.Invoke(t.Context(), history, graph.Thread(agenttest.Thread))
+	_, err := agent.Invoke(t.Context(), history, graph.Thread(agenttest.Thread))
 	requireExceeded(t, err, budget.ModelCalls)
 	assert.Equal(t, 1, writer.Calls())
 	assert.Greater(t, spent(t, saver).Tokens, 99)

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/deepstep-go/deepstep/internal/tokens"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
@@ -36,8 +38,8 @@ type Config struct {
 	// Embedder, unless nil, ranks by meaning rather than by words. The tools are embedded
 	// at the first search. While it fails, searches rank by words and say so.
 	Embedder store.Embedder
-	// Results is the most tools that a search finds. The default is 5.
-	Results int
+	// MaxResults is the most tools that a search finds. The default is 5.
+	MaxResults int
 	// MaxTokens bounds the schemas that stay loaded. Those least recently found or
 	// called go first, but the latest always stays. The default is 2,000.
 	MaxTokens int
@@ -65,10 +67,12 @@ type catalog struct {
 	meaning *vectorIndex
 }
 
-// New returns the middleware, named "CatalogMiddleware".
-func New(config Config) (react.Middleware, error) {
+const middlewareName = "CatalogMiddleware"
+
+// Middleware returns the middleware, named "CatalogMiddleware".
+func Middleware(config Config) react.Middleware {
 	config.Groups = slices.Clone(config.Groups)
-	config.Results, config.MaxTokens = cmp.Or(config.Results, defaultResults), cmp.Or(config.MaxTokens, defaultMaxTokens)
+	config.MaxResults, config.MaxTokens = cmp.Or(config.MaxResults, defaultResults), cmp.Or(config.MaxTokens, defaultMaxTokens)
 	c := &catalog{Config: config, byName: map[string]int{}}
 	var problems []error
 	seen := map[string]bool{"": true}
@@ -87,17 +91,17 @@ func New(config Config) (react.Middleware, error) {
 	if n := len(c.entries); n == 0 || n > maxTools {
 		problems = append(problems, fmt.Errorf("Config.Groups has %d tools: pass from 1 to %d", n, maxTools))
 	}
-	if config.Results < 0 || config.MaxTokens < 0 {
-		problems = append(problems, errors.New("Config.Results or Config.MaxTokens is negative: leave it zero for the default"))
+	if config.MaxResults < 0 || config.MaxTokens < 0 {
+		problems = append(problems, errors.New("Config.MaxResults or Config.MaxTokens is negative: leave it zero for the default"))
 	}
 	if err := errors.Join(problems...); err != nil {
-		return nil, fmt.Errorf("catalog: %w", err)
+		return invalid.Middleware(middlewareName, err)
 	}
 	c.search, c.words = c.searchTool(), sync.OnceValue(func() *wordIndex { return indexWords(c.entries) })
 	if config.Embedder != nil {
 		c.meaning = &vectorIndex{embedder: config.Embedder, entries: c.entries, turn: make(chan struct{}, 1)}
 	}
-	return c, nil
+	return c
 }
 
 func (c *catalog) add(group string, t *tool.Tool) error {
@@ -112,7 +116,7 @@ func (c *catalog) add(group string, t *tool.Tool) error {
 	return nil
 }
 
-func (*catalog) Name() string              { return "CatalogMiddleware" }
+func (*catalog) Name() string              { return middlewareName }
 func (*catalog) Channels() []state.Channel { return []state.Channel{Scope, loaded} }
 
 func (c *catalog) Tools() []*tool.Tool {
@@ -129,7 +133,7 @@ func (c *catalog) Declare() react.Declaration {
 		groups[e.group] = append(groups[e.group], e.Name())
 	}
 	return react.Declaration{Tools: c.Tools()[1:], Settings: map[string]any{
-		"groups": groups, "by_embeddings": c.Embedder != nil, "results": c.Results, "max_tokens": c.MaxTokens,
+		"groups": groups, "by_embeddings": c.Embedder != nil, "results": c.MaxResults, "max_tokens": c.MaxTokens,
 	}}
 }
 

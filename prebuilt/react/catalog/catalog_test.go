@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -41,7 +43,7 @@ func TestTheFirstRequestStaysUnder2000Tokens(t *testing.T) {
 	for _, groups := range [][]catalog.Group{fiveHundred(), scattered} {
 		m, list := calling(), middleware(t, catalog.Config{Groups: groups})
 		agenttest.Run(t, agenttest.New(t, react.Config{Model: m, Middleware: list}))
-		small := m.With(modeltest.Window(4096))
+		small := m.With(modeltest.Config{Window: 4096})
 		agenttest.Run(t, deep(t, deepagent.Config{Model: small, Middleware: list}))
 		for name, req := range map[string]model.Request{"react": m.Requests()[0], "deep": small.Requests()[0]} {
 			t.Logf("%d groups, %s agent: %d tokens", len(groups), name, tokens.Request(req))
@@ -56,7 +58,7 @@ func TestTheFirstRequestStaysUnder2000Tokens(t *testing.T) {
 func TestWhatIsFoundIsOfferedAfterARestartAndStillNeedsItsApproval(t *testing.T) {
 	m := calling(search("refund a payment"), call("payments_refund"))
 	restart := agenttest.Restarts(t, react.Config{
-		Model: m, Tools: []*tool.Tool{new(agenttest.Log).Tool("own")}, Middleware: middleware(t, catalog.Config{Results: 1}),
+		Model: m, Tools: []*tool.Tool{new(agenttest.Log).Tool("own")}, Middleware: middleware(t, catalog.Config{MaxResults: 1}),
 		InterruptOn: map[string]react.Approval{"payments_refund": {}},
 	})
 	assert.Equal(t, []string{"payments_refund {}"}, agenttest.Asked(t, agenttest.Run(t, restart()).Interrupts...))
@@ -125,9 +127,9 @@ func TestBadConfigs(t *testing.T) {
 		`two tools are named "one"`:          {Groups: sized("one", "one")},
 		`two tools are named "search_tools"`: {Groups: sized("search_tools")},
 		"not made by New":                    {Groups: []catalog.Group{{Name: "all", Tools: []*tool.Tool{nil}}}},
-		"is negative":                        {Groups: sized("one"), Results: -1},
+		"is negative":                        {Groups: sized("one"), MaxResults: -1},
 	} {
-		_, err := catalog.New(config)
+		err := invalid.Err(catalog.Middleware(config))
 		assert.ErrorContains(t, err, problem)
 	}
 }
@@ -146,7 +148,7 @@ func BenchmarkRun(b *testing.B) {
 				groups = append(groups, renamed)
 			}
 		}
-		m := calling(search("refund a payment"), call("payments_refund")).With(modeltest.NoRecording())
+		m := calling(search("refund a payment"), call("payments_refund")).With(modeltest.Config{NoRecording: true})
 		agent, err := react.New(react.Config{Model: m, Middleware: middleware(b, catalog.Config{Groups: groups})})
 		require.NoError(b, err)
 		b.Run(fmt.Sprint(500*copies, " tools"), func(b *testing.B) {

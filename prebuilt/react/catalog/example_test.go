@@ -30,14 +30,10 @@ func Example() {
 		return
 	}
 	defer client.Close()
-	tools, err := catalog.New(catalog.Config{Groups: []catalog.Group{
+	tools := catalog.Middleware(catalog.Config{Groups: []catalog.Group{
 		{Name: "work", Description: "The office calendar", Tools: client.ToolsOf("work")},
 		{Name: "home", Description: "The family calendar", Tools: client.ToolsOf("home")},
 	}})
-	if err != nil {
-		log.Print(err)
-		return
-	}
 	agent, err := react.New(react.Config{Model: scripted, Middleware: []react.Middleware{tools}})
 	if err != nil {
 		log.Print(err)

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
 	"github.com/deepstep-go/deepstep/model"
@@ -57,8 +56,7 @@ func middleware(t testing.TB, config catalog.Config) []react.Middleware {
 	if config.Groups == nil {
 		config.Groups = fiveHundred()
 	}
-	m, err := catalog.New(config)
-	require.NoError(t, err)
+	m := catalog.Middleware(config)
 	return []react.Middleware{m}
 }
 

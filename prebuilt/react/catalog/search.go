@@ -98,7 +98,7 @@ func (c *catalog) find(ctx context.Context, query string, in scope) (found ranki
 	if scores == nil {
 		scores = c.words().scores(query)
 	}
-	for _, i := range best(scores, c.Results, allowed) {
+	for _, i := range best(scores, c.MaxResults, allowed) {
 		found.Names = append(found.Names, c.entries[i].Name())
 	}
 	if c.meaning != nil {

@@ -54,7 +54,7 @@ func TestPagesReachEveryTool(t *testing.T) {
 }
 
 func TestWordsMatchHoweverTheyAreWritten(t *testing.T) {
-	config := catalog.Config{Results: 1, Groups: []catalog.Group{{Name: "all", Tools: []*tool.Tool{
+	config := catalog.Config{MaxResults: 1, Groups: []catalog.Group{{Name: "all", Tools: []*tool.Tool{
 		tool.New("listOpenIssues", "On GitHub.", nothing),
 		tool.New("pingHTTPServer", "Checks URLs.", nothing),
 		tool.New("tenki", "天気予報を調べる", nothing),

@@ -1,6 +1,7 @@
 package middleware_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -69,7 +70,7 @@ func TestContextEditing(t *testing.T) {
 				replies = append(replies, reply)
 			}
 			// The script ends here, so the last request fails and can be made again.
-			m := modeltest.Script(replies...).With(modeltest.Window(c.window))
+			m := modeltest.Script(replies...).With(modeltest.Config{Window: cmp.Or(c.window, -1)})
 			start := at.Restarts(t, react.Config{Model: m, Tools: []*tool.Tool{bulky("a"), bulky("b")}, Middleware: []react.Middleware{middleware.ContextEditing(c.config)}})
 
 			_, err := tryRun(t, start())
@@ -94,7 +95,7 @@ func BenchmarkContextEditing(b *testing.B) {
 						return model.Assistant("done"), nil
 					}
 					return model.Assistant("", at.Text("a", fmt.Sprint(len(req.Messages)))), nil
-				}, modeltest.Window(0), modeltest.NoRecording())
+				}).With(modeltest.Config{Window: -1, NoRecording: true})
 				editing := middleware.ContextEditing(middleware.ContextEditingConfig{Trigger: trigger})
 				agent, err := react.New(react.Config{Model: m, Tools: []*tool.Tool{bulky("a")}, Middleware: []react.Middleware{editing}})
 				require.NoError(b, err)

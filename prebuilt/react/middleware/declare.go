@@ -35,7 +35,7 @@ func (m toolRetry) Declare() react.Declaration {
 }
 
 // Declare implements react.Declarer.
-func (f *PIIFilter) Declare() react.Declaration {
+func (f *piiFilter) Declare() react.Declaration {
 	c := f.config
 	return react.Declaration{Settings: settings{
 		"strategy": c.Strategy, "input": !c.SkipInput, "output": c.Output, "tool_calls": c.ToolCalls, "tool_results": c.ToolResults,

@@ -36,8 +36,8 @@ func Example() {
 	// I will write to them.
 }
 
-func ExamplePIIFilter_Clean() {
-	cards := middleware.PII(middleware.PIIConfig{Kind: middleware.PIICreditCard, Strategy: middleware.PIIMask})
+func ExamplePIIConfig_Clean() {
+	cards := middleware.PIIConfig{Kind: middleware.PIICreditCard, Strategy: middleware.PIIMask}
 	text, err := cards.Clean("Charge 4111 1111 1111 1111.")
 	fmt.Println(text, err)
 	// Output: Charge **** **** **** 1111. <nil>

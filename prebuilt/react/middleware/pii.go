@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/state"
 )
 
@@ -74,8 +75,7 @@ func (e *PIIError) Error() string {
 // Retryable tells retry policies that the data will still be there.
 func (*PIIError) Retryable() bool { return false }
 
-// PIIFilter is the middleware that PII returns.
-type PIIFilter struct {
+type piiFilter struct {
 	config PIIConfig
 	// checked holds the id of the newest message that the input check has passed.
 	checked state.Handle[string, string]
@@ -86,18 +86,20 @@ type PIIFilter struct {
 //
 // Replies and results are cleaned before they are saved or streamed. Input is not:
 // it is already in the thread's earlier checkpoints, and in the events about them,
-// before any middleware runs. To prevent that, pass it through [PIIFilter.Clean] first.
-func PII(config PIIConfig) *PIIFilter {
+// before any middleware runs. To prevent that, pass it through [PIIConfig.Clean] first.
+func PII(config PIIConfig) react.Middleware { return newPIIFilter(config) }
+
+func newPIIFilter(config PIIConfig) *piiFilter {
 	if config.Strategy = cmp.Or(config.Strategy, PIIRedact); config.Detect == nil {
 		config.Detect = piiDetectors[config.Kind]
 	}
-	return &PIIFilter{config, state.Value[string]("pii_checked["+string(config.Kind)+"]", state.Private)}
+	return &piiFilter{config, state.Value[string]("pii_checked["+string(config.Kind)+"]", state.Private)}
 }
 
 var piiKindName = regexp.MustCompile(`^\w+$`)
 
 // Validate implements react.Validator.
-func (f *PIIFilter) Validate([]model.ToolSpec) error {
+func (f *piiFilter) Validate([]model.ToolSpec) error {
 	switch c := f.config; {
 	case !piiKindName.MatchString(string(c.Kind)):
 		return fmt.Errorf("the Kind is %q: use a built-in one, or a name of letters, digits and underscores", c.Kind)
@@ -113,7 +115,8 @@ func (f *PIIFilter) Validate([]model.ToolSpec) error {
 
 // Clean applies the strategy to any text. With PIIBlock, the error is a *PIIError and
 // the text is redacted.
-func (f *PIIFilter) Clean(text string) (string, error) {
+func (c PIIConfig) Clean(text string) (string, error) {
+	f := newPIIFilter(c)
 	if err := f.Validate(nil); err != nil {
 		return "", err
 	}

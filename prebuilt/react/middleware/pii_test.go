@@ -37,7 +37,7 @@ func TestPIIDetectors(t *testing.T) {
 		middleware.PIIURL:        {"See («HTTPS://example.com/a?b=c»), «www.example.org» and «example.net/x».", "main.go and/or v1.2/3"},
 	} {
 		for _, text := range texts {
-			clean, err := middleware.PII(middleware.PIIConfig{Kind: kind}).Clean(strings.NewReplacer("«", "", "»", "").Replace(text))
+			clean, err := middleware.PIIConfig{Kind: kind}.Clean(strings.NewReplacer("«", "", "»", "").Replace(text))
 			require.NoError(t, err)
 			assert.Equal(t, marked.ReplaceAllString(text, "[REDACTED_"+strings.ToUpper(string(kind))+"]"), clean)
 		}
@@ -46,7 +46,7 @@ func TestPIIDetectors(t *testing.T) {
 
 func TestPIIStrategies(t *testing.T) {
 	clean := func(strategy middleware.PIIStrategy, spans ...[]int) (string, error) {
-		return middleware.PII(middleware.PIIConfig{Kind: "key", Strategy: strategy, Detect: func(string) [][]int { return spans }}).Clean("abc-defg!")
+		return middleware.PIIConfig{Kind: "key", Strategy: strategy, Detect: func(string) [][]int { return spans }}.Clean("abc-defg!")
 	}
 	for strategy, want := range map[middleware.PIIStrategy]string{
 		middleware.PIIRedact: "[REDACTED_KEY]-[REDACTED_KEY]!",

@@ -16,13 +16,13 @@ import (
 )
 
 // Name includes the kind, so that an agent can have one filter for each.
-func (f *PIIFilter) Name() string { return "PIIMiddleware[" + string(f.config.Kind) + "]" }
+func (f *piiFilter) Name() string { return "PIIMiddleware[" + string(f.config.Kind) + "]" }
 
 // Channels implements react.ChannelProvider.
-func (f *PIIFilter) Channels() []state.Channel { return []state.Channel{f.checked} }
+func (f *piiFilter) Channels() []state.Channel { return []state.Channel{f.checked} }
 
 // BeforeModel rewrites the user's messages that have come since it last ran.
-func (f *PIIFilter) BeforeModel(ctx context.Context, s react.State) (graph.Command, error) {
+func (f *piiFilter) BeforeModel(ctx context.Context, s react.State) (graph.Command, error) {
 	if f.config.SkipInput || len(s.Messages) == 0 {
 		return graph.Command{}, nil
 	}
@@ -51,7 +51,7 @@ func (f *PIIFilter) BeforeModel(ctx context.Context, s react.State) (graph.Comma
 }
 
 // GuardModelCall cleans a reply before any wrapper, stream or checkpoint has it.
-func (f *PIIFilter) GuardModelCall(ctx context.Context, call react.ModelCall, next react.ModelHandler) (react.ModelResult, error) {
+func (f *piiFilter) GuardModelCall(ctx context.Context, call react.ModelCall, next react.ModelHandler) (react.ModelResult, error) {
 	if !f.config.Output && !f.config.ToolCalls {
 		return next(ctx, call)
 	}
@@ -80,7 +80,7 @@ func (f *PIIFilter) GuardModelCall(ctx context.Context, call react.ModelCall, ne
 
 // GuardToolCall cleans a result before any wrapper has it, such as one that would
 // move it to a file.
-func (f *PIIFilter) GuardToolCall(ctx context.Context, call react.ToolCall, next react.ToolHandler) (model.Message, error) {
+func (f *piiFilter) GuardToolCall(ctx context.Context, call react.ToolCall, next react.ToolHandler) (model.Message, error) {
 	result, err := next(ctx, call)
 	if !f.config.ToolResults {
 		return result, err

@@ -53,7 +53,7 @@ func TestSelectorGivesUp(t *testing.T) {
 func TestSelectorChoosesOnceARunAndSilently(t *testing.T) {
 	chooser := modeltest.New(func(_ context.Context, req model.Request) (model.Message, error) {
 		return model.Assistant(fmt.Sprintf(`{"tools":[%q]}`, req.Messages[0].Text())), nil
-	}, modeltest.Info(model.Info{Format: true}))
+	}).With(modeltest.Config{Info: &model.Info{Format: true}})
 	m := modeltest.Script(model.Assistant("", at.Text("a", "x")), model.Assistant("one"), model.Assistant("two"))
 	config := withTools(m, &at.Log{}, middleware.LLMToolSelector(middleware.LLMToolSelectorConfig{Model: chooser, Prompt: "Pick."}))
 	config.InterruptOn = map[string]react.Approval{"a": {}}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/tokens"
 	"github.com/deepstep-go/deepstep/model"
@@ -45,11 +47,13 @@ type summarization struct {
 	trigger, keep compact.Size
 }
 
+const summarizationName = "SummarizationMiddleware"
+
 // Summarization replaces the older messages with a summary, in the state itself, once
 // the conversation reaches a size. The user's request and the to-do list are carried
 // over word for word. It suits a long chat. To keep the originals, and to count the
 // system prompt and tools, use package deepagent/summarize.
-func Summarization(config SummarizationConfig) (react.Middleware, error) {
+func Summarization(config SummarizationConfig) react.Middleware {
 	m := &summarization{
 		SummarizationConfig: config,
 		trigger:             compact.Size(config.Trigger), keep: compact.Size(cmp.Or(config.Keep, ContextSize{Messages: 20})),
@@ -67,12 +71,12 @@ func Summarization(config SummarizationConfig) (react.Middleware, error) {
 		err = fmt.Errorf("keeping %d messages reaches the Trigger again: set a smaller Keep", m.keep.Messages)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("summarization: %w", err)
+		return invalid.Middleware(summarizationName, err)
 	}
-	return m, nil
+	return m
 }
 
-func (*summarization) Name() string { return "SummarizationMiddleware" }
+func (*summarization) Name() string { return summarizationName }
 
 func (m *summarization) BeforeModel(ctx context.Context, s react.State) (graph.Command, error) {
 	window, err := m.window(ctx)

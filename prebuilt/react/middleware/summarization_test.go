@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -19,17 +21,16 @@ import (
 	"github.com/deepstep-go/deepstep/stream"
 )
 
-func scriptedSummaries(opts ...modeltest.Option) *modeltest.Model {
+func scriptedSummaries() *modeltest.Model {
 	written := 0
 	return modeltest.New(func(context.Context, model.Request) (model.Message, error) {
 		written++
 		return model.Assistant(fmt.Sprint("Notes ", written)), nil
-	}, opts...)
+	})
 }
 
 func summarizingAgent(t *testing.T, config middleware.SummarizationConfig, usage *model.Usage) *react.Agent {
-	m, err := middleware.Summarization(config)
-	require.NoError(t, err)
+	m := middleware.Summarization(config)
 	agreeable := modeltest.New(func(context.Context, model.Request) (model.Message, error) {
 		return model.Message{Content: model.Text("ok"), Usage: usage}, nil
 	})
@@ -76,7 +77,7 @@ func TestSummarizationRewritesTheStateAndKeepsTwentyMessages(t *testing.T) {
 
 func TestSummarizationIsTriggeredByReportedUsage(t *testing.T) {
 	for reported, want := range map[int]int{3000: 0, 3300: 1} {
-		writer := scriptedSummaries(modeltest.Window(4000))
+		writer := scriptedSummaries().With(modeltest.Config{Window: 4000})
 		agent := summarizingAgent(t, middleware.SummarizationConfig{
 			Model: writer, Trigger: middleware.ContextSize{Fraction: 0.8}, Keep: middleware.ContextSize{Messages: 1}, Prompt: "Sum up.",
 		}, &model.Usage{InputTokens: reported})
@@ -100,7 +101,7 @@ func TestFailedSummarizationLosesNoMessage(t *testing.T) {
 
 func TestSummarizationRefusesBadSettings(t *testing.T) {
 	type size = middleware.ContextSize
-	writer := scriptedSummaries(modeltest.Window(0))
+	writer := scriptedSummaries().With(modeltest.Config{Window: -1})
 	for want, config := range map[string]middleware.SummarizationConfig{
 		"no Model":         {Trigger: size{Tokens: 1}},
 		"no Trigger":       {Model: writer},
@@ -109,7 +110,7 @@ func TestSummarizationRefusesBadSettings(t *testing.T) {
 		"smaller Keep":     {Model: writer, Trigger: size{Messages: 10}},
 		"Window is -1":     {Model: writer, Trigger: size{Tokens: 1}, Window: -1},
 	} {
-		_, err := middleware.Summarization(config)
+		err := invalid.Err(middleware.Summarization(config))
 		assert.ErrorContains(t, err, want)
 	}
 	agent := summarizingAgent(t, middleware.SummarizationConfig{Model: writer, Trigger: size{Fraction: 0.5}}, nil)

@@ -54,7 +54,7 @@ type todoArgs struct {
 func TodoList() react.Middleware {
 	return todoList{tool.New(writeTodos, "Record your plan and its progress. Call it at most once a turn.", replaceTodos,
 		tool.InState(),
-		tool.Schema(func(s *jsonschema.Schema) {
+		tool.Refine(func(s *jsonschema.Schema) {
 			s.Properties["todos"].Items.Properties["status"].Enum = []any{string(TodoPending), string(TodoInProgress), string(TodoCompleted)}
 		}))}
 }

@@ -1,5 +1,5 @@
 // Package repair holds the settings, events and errors of the repairs that every
-// agent makes for a small model, unless its NoRepairs is set:
+// agent makes for a small model, unless Config.Off is set:
 //
 //   - A tool call that was written as text becomes a call: [Recovered].
 //   - A name or an argument that is plainly a near miss is put right: [Adjusted].
@@ -18,11 +18,13 @@ import (
 	"github.com/deepstep-go/deepstep/model"
 )
 
-// Config bounds the repairs. In both fields zero means the default.
+// Config bounds the repairs. The zero Config has them on, with the default limits.
 type Config struct {
-	// Retries is how many more times the model is asked for one reply. The default is
+	// Off turns all of them off.
+	Off bool
+	// MaxRetries is how many more times the model is asked for one reply. The default is
 	// 2, and a negative number means none.
-	Retries int
+	MaxRetries int
 	// MaxRepeats is how many times in a row the same calls may give the same results.
 	// The model is warned after half as many, and stopped if it asks for one more. The
 	// default is 5, the least is 2, and a negative number means no limit.

@@ -111,7 +111,7 @@ func TestTextThatIsNoOfferedCallStaysText(t *testing.T) {
 		"format":    follow(t, with(func(call *react.ModelCall) { call.Format = json.RawMessage("{}") }), "go"),
 		"dictated":  follow(t, react.Config{Model: inTurn(echoCall)}, "Repeat after me: "+echoCall),
 		"from file": follow(t, react.Config{Model: inTurn(model.Assistant("", agenttest.Call("show", "{}")), "```json\n"+echoCall+"\n```"), Tools: []*tool.Tool{show}}, "go"),
-		"off":       follow(t, react.Config{Model: inTurn(echoCall), NoRepairs: true}, "go"),
+		"off":       follow(t, react.Config{Model: inTurn(echoCall), Repairs: repair.Config{Off: true}}, "go"),
 	} {
 		require.NoError(t, r.err, name)
 		assert.Empty(t, r.ran, name)
@@ -175,7 +175,7 @@ func TestAUselessReplyIsAskedForAgainThenIsATypedError(t *testing.T) {
 
 		for retries, tries := range map[int]int{0: 3, -1: 1, 4: 5} {
 			m = inTurn(c.outcome)
-			r = follow(t, react.Config{Model: m, Repairs: repair.Config{Retries: retries}}, "go")
+			r = follow(t, react.Config{Model: m, Repairs: repair.Config{MaxRetries: retries}}, "go")
 			require.ErrorIs(t, r.err, c.err)
 			assert.Equal(t, tries, m.Calls())
 			assert.Empty(t, r.ran)
@@ -242,7 +242,7 @@ func TestWhatIsNoLoopGoesOn(t *testing.T) {
 	same := agenttest.Text("echo", "a")
 	require.NoError(t, follow(t, react.Config{Model: circling(5, same)}, "go").err, "it answered after the last warning")
 	require.NoError(t, follow(t, react.Config{Model: circling(30, same), Repairs: repair.Config{MaxRepeats: -1}}, "go").err)
-	require.NoError(t, follow(t, react.Config{Model: circling(30, same), NoRepairs: true}, "go").err)
+	require.NoError(t, follow(t, react.Config{Model: circling(30, same), Repairs: repair.Config{Off: true}}, "go").err)
 }
 
 func TestALoopIsRememberedOverARestartUntilTheUserSpeaks(t *testing.T) {
@@ -264,8 +264,8 @@ func TestALoopIsRememberedOverARestartUntilTheUserSpeaks(t *testing.T) {
 func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 	_, err := react.New(react.Config{Model: inTurn(""), Repairs: repair.Config{MaxRepeats: 1}})
 	require.ErrorContains(t, err, "MaxRepeats")
-	_, err = react.New(react.Config{Model: inTurn(""), Repairs: repair.Config{Retries: 1}, NoRepairs: true})
-	require.ErrorContains(t, err, "NoRepairs")
+	_, err = react.New(react.Config{Model: inTurn(""), Repairs: repair.Config{MaxRetries: 1, Off: true}})
+	require.ErrorContains(t, err, "no effect when it is Off")
 }
 
 // healthy returns a function that runs so many turns that need no repair.
@@ -277,9 +277,9 @@ func healthy(t testing.TB, turns int, off bool) func() {
 	replies[turns] = model.Assistant("done")
 	m := modeltest.New(func(_ context.Context, req model.Request) (model.Message, error) {
 		return replies[len(req.Messages)/2], nil
-	}, modeltest.NoRecording())
+	}).With(modeltest.Config{NoRecording: true})
 	echo := tool.New("echo", "Echo.", func(_ context.Context, args agenttest.TextArgs) (string, error) { return args.Text, nil })
-	agent, err := react.New(react.Config{Model: m, Tools: []*tool.Tool{echo}, NoRepairs: off})
+	agent, err := react.New(react.Config{Model: m, Tools: []*tool.Tool{echo}, Repairs: repair.Config{Off: off}})
 	require.NoError(t, err)
 	return func() {
 		_, err := agent.Invoke(t.Context(), react.Say("go"))
@@ -294,7 +294,7 @@ func TestAHealthyTurnAllocatesNothingForRepairs(t *testing.T) {
 
 func BenchmarkThousandHealthyTurns(b *testing.B) {
 	for _, off := range []bool{false, true} {
-		b.Run(fmt.Sprint("NoRepairs=", off), func(b *testing.B) {
+		b.Run(fmt.Sprint("Off=", off), func(b *testing.B) {
 			for run := healthy(b, 1000, off); b.Loop(); {
 				run()
 			}

@@ -157,10 +157,9 @@ func TestNothingLeavesIfNobodyCanBeAsked(t *testing.T) {
 func TestSubAgentsAskAndSummariesStayLocal(t *testing.T) {
 	remote := saying("remote")
 	writer := escalating(t, remote)
-	summarizing, err := middleware.Summarization(middleware.SummarizationConfig{
+	summarizing := middleware.Summarization(middleware.SummarizationConfig{
 		Model: writer, Trigger: middleware.ContextSize{Messages: 3}, Keep: middleware.ContextSize{Messages: 1},
 	})
-	require.NoError(t, err)
 	agent := agenttest.New(t, react.Config{Model: saying("small"), Middleware: []react.Middleware{summarizing}})
 	result, err := agent.Invoke(t.Context(), agenttest.Add(model.User("one"), model.Assistant(strings.Repeat("two ", 99)), model.User("three")), onThread)
 	require.NoError(t, err)
@@ -180,8 +179,7 @@ func TestARequestThatNeedsASummaryIsAskedAboutOnce(t *testing.T) {
 			remote, reopen := saying("remote"), agenttest.Disk(t)
 			config := deepagent.Config{Model: escalating(t, remote), Window: smallWindow, Sealed: true}
 			if remoteSummary {
-				summarizing, err := summarize.Middleware(backend.State(), summarize.Config{Model: routing.AskFirst(remote), Window: smallWindow})
-				require.NoError(t, err)
+				summarizing := summarize.Middleware(backend.State(), summarize.Config{Model: routing.AskFirst(remote), Window: smallWindow})
 				config.Middleware = []react.Middleware{summarizing}
 			}
 			restart := func() *react.Agent {

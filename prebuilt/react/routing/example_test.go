@@ -53,7 +53,7 @@ func Example() {
 	ask("t1", "Hello.")
 	ask("t2", "Prove it.")
 	// A game has started.
-	if err := router.SetPressure(routing.Pressure{Small: true, MaxParallel: 1, Window: 4096}); err != nil {
+	if err := router.SetPressure(routing.Pressure{Small: true, MaxConcurrency: 1, Window: 4096}); err != nil {
 		log.Fatal(err)
 	}
 	ask("t3", "Hello.")

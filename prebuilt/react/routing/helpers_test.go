@@ -34,7 +34,7 @@ func named(name string, m *modeltest.Model) *modeltest.Model {
 	if name == "small" {
 		info.Window = smallWindow
 	}
-	return m.With(modeltest.Info(info))
+	return m.With(modeltest.Config{Info: &info})
 }
 
 // saying returns a model that answers with its name.

@@ -15,8 +15,8 @@ const leastWindow = 512
 type Pressure struct {
 	// Wait holds every call until the pressure changes.
 	Wait bool
-	// MaxParallel, unless zero, is the most calls at once.
-	MaxParallel int
+	// MaxConcurrency, unless zero, is the most calls at once.
+	MaxConcurrency int
 	// Small sends every call to the small model.
 	Small bool
 	// Window, unless zero, is the most tokens in a context. Ollama reloads the model
@@ -27,8 +27,8 @@ type Pressure struct {
 // SetPressure replaces the pressure. It may be called at any time, from any goroutine.
 func (r *Router) SetPressure(p Pressure) error {
 	switch {
-	case p.MaxParallel < 0:
-		return errors.New("routing: Pressure.MaxParallel is negative: use zero for no limit, or Wait for no calls")
+	case p.MaxConcurrency < 0:
+		return errors.New("routing: Pressure.MaxConcurrency is negative: use zero for no limit, or Wait for no calls")
 	case p.Window != 0 && p.Window < leastWindow:
 		return fmt.Errorf("routing: Pressure.Window is %d: use at least %d tokens", p.Window, leastWindow)
 	case p.Small && r.config.Small == nil:
@@ -70,7 +70,7 @@ func (r *Router) enter(ctx context.Context) (Pressure, error) {
 	for waited := false; ; waited = true {
 		r.mu.Lock()
 		p, changed := r.pressure, r.changed
-		free := !p.Wait && (p.MaxParallel == 0 || r.running < p.MaxParallel)
+		free := !p.Wait && (p.MaxConcurrency == 0 || r.running < p.MaxConcurrency)
 		if free {
 			r.running++
 		}

@@ -56,11 +56,11 @@ func TestWaitingAndFewerParallelCalls(t *testing.T) {
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 		assert.Zero(t, large.Calls())
 
-		assert.Equal(t, 2, startedUnder(routing.Pressure{MaxParallel: 2}))
+		assert.Equal(t, 2, startedUnder(routing.Pressure{MaxConcurrency: 2}))
 		finish <- struct{}{}
 		synctest.Wait()
 		assert.Equal(t, 3, large.Calls(), "one that ends lets one start")
-		assert.Equal(t, 3, startedUnder(routing.Pressure{MaxParallel: 1}))
+		assert.Equal(t, 3, startedUnder(routing.Pressure{MaxConcurrency: 1}))
 		finish <- struct{}{}
 		synctest.Wait()
 		assert.Equal(t, 3, large.Calls(), "one is still running")
@@ -161,7 +161,7 @@ func TestThroughTheOllamaAdapter(t *testing.T) {
 		}))
 		t.Cleanup(server.Close)
 		open := func(name string) model.Model {
-			m, err := ollama.New(name, ollama.Config{Host: server.URL, Window: 8192})
+			m, err := ollama.New(name, ollama.Config{BaseURL: server.URL, Window: 8192})
 			require.NoError(t, err)
 			return m
 		}

@@ -82,8 +82,8 @@ func TestWhatTheSmallModelCannotHoldIsNeverSentToIt(t *testing.T) {
 func TestDescribePromisesOnlyWhatBothCanDo(t *testing.T) {
 	able := model.Info{Provider: "scripted", Name: "large", Window: 99, Media: []model.BlockType{model.BlockImage, model.BlockAudio}, Format: true, ToolChoice: true}
 	r := newRouter(t, routing.Config{
-		Large: modeltest.Script().With(modeltest.Info(able)),
-		Small: modeltest.Script().With(modeltest.Info(model.Info{Window: 9, Media: able.Media[1:], Format: true})),
+		Large: modeltest.Script().With(modeltest.Config{Info: &able}),
+		Small: modeltest.Script().With(modeltest.Config{Info: &model.Info{Window: 9, Media: able.Media[1:], Format: true}}),
 	})
 	info, err := r.Describe(t.Context())
 	require.NoError(t, err)
@@ -103,7 +103,7 @@ func TestBadSettings(t *testing.T) {
 	}
 	r := newRouter(t, routing.Config{Large: m})
 	for problem, p := range map[string]routing.Pressure{
-		"MaxParallel is negative": {Wait: true, MaxParallel: -1}, "at least 512": {Wait: true, Window: 8}, "needs a small model": {Wait: true, Small: true},
+		"MaxConcurrency is negative": {Wait: true, MaxConcurrency: -1}, "at least 512": {Wait: true, Window: 8}, "needs a small model": {Wait: true, Small: true},
 	} {
 		assert.ErrorContains(t, r.SetPressure(p), problem)
 	}

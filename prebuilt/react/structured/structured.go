@@ -42,7 +42,7 @@ type Config struct {
 	// of the type, or the schema's title, or "final_answer". OneOf takes both from
 	// each field's tags instead.
 	Name, Description string
-	// Refine edits the schema inferred from the type, as tool.Schema does.
+	// Refine edits the schema inferred from the type, as tool.Refine does.
 	Refine   func(*jsonschema.Schema)
 	Strategy Strategy
 	// MaxRetries is how often the model is asked again after an answer that does

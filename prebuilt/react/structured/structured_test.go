@@ -44,7 +44,7 @@ func inTurn(info model.Info, replies ...model.Message) *modeltest.Model {
 	var n atomic.Int64
 	return modeltest.New(func(context.Context, model.Request) (model.Message, error) {
 		return replies[min(int(n.Add(1)), len(replies))-1], nil
-	}, modeltest.Info(info))
+	}).With(modeltest.Config{Info: &info})
 }
 
 func says(text string) model.Message              { return model.Assistant(text) }
@@ -103,7 +103,7 @@ func TestStrategyFollowsTheModel(t *testing.T) {
 }
 
 func TestAFallbackModelIsAskedInItsOwnWay(t *testing.T) {
-	down := modeltest.New(func(context.Context, model.Request) (model.Message, error) { return model.Message{}, model.ErrBusy }, modeltest.Info(able))
+	down := modeltest.New(func(context.Context, model.Request) (model.Message, error) { return model.Message{}, model.ErrBusy }).With(modeltest.Config{Info: &able})
 	backup, output := inTurn(forcing, calls(score("1"))), structured.For[Score](structured.Config{})
 
 	at.Run(t, at.New(t, config(down, &at.Log{}, output, middleware.ModelFallback(backup))))
@@ -139,7 +139,7 @@ func TestOllamaNeverGetsToolsWithAFormat(t *testing.T) {
 		fmt.Fprintf(w, `{"message":{"role":"assistant",%s},"done":true,"done_reason":"stop"}`+"\n", reply)
 	}))
 	defer server.Close()
-	m, err := ollama.New("scripted", ollama.Config{Host: server.URL})
+	m, err := ollama.New("scripted", ollama.Config{BaseURL: server.URL})
 	require.NoError(t, err)
 	log, output := &at.Log{}, structured.For[Score](structured.Config{MaxRetries: -1})
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/server/internal/queue"
 	"github.com/deepstep-go/deepstep/server/internal/runner"
@@ -201,7 +202,7 @@ func (s *Service) forkCommand(c command) (object, error) {
 		return nil, err
 	}
 	_, err := s.snapshot(c.Context(), c.thread, graph.At(state.Ref{Checkpoint: params.Checkpoint}))
-	if params.Checkpoint == "" || errors.Is(err, graph.ErrNoCheckpoint) {
+	if params.Checkpoint == "" || errors.Is(err, checkpoint.ErrNoCheckpoint) {
 		return nil, commandError{"no_such_checkpoint", web.NotFound("checkpoint", params.Checkpoint)}
 	} else if err != nil {
 		return nil, err

@@ -57,7 +57,7 @@ func Explain(err error) error {
 	_, panicked := errors.AsType[*graph.PanicError](err)
 	switch {
 	case panicked: // its stack is for the log
-	case missing || errors.Is(err, graph.ErrNoCheckpoint):
+	case missing || errors.Is(err, checkpoint.ErrNoCheckpoint):
 		return web.Errorf(http.StatusNotFound, "%v", err)
 	case busy || damaged || outdated:
 		return web.Conflict("%v", err)

@@ -29,10 +29,10 @@ type RunRequest struct {
 	Checkpoint   Address         `json:"checkpoint,omitzero"`
 	CheckpointID string          `json:"checkpoint_id,omitempty"`
 
-	InterruptBefore  web.Strings      `json:"interrupt_before,omitempty"`
-	InterruptAfter   web.Strings      `json:"interrupt_after,omitempty"`
-	Durability       graph.Durability `json:"durability,omitempty"`
-	CheckpointDuring *bool            `json:"checkpoint_during,omitempty"`
+	InterruptBefore  web.Strings    `json:"interrupt_before,omitempty"`
+	InterruptAfter   web.Strings    `json:"interrupt_after,omitempty"`
+	Durability       graph.SaveMode `json:"durability,omitempty"`
+	CheckpointDuring *bool          `json:"checkpoint_during,omitempty"`
 
 	MultitaskStrategy string  `json:"multitask_strategy,omitempty"`
 	IfNotExists       string  `json:"if_not_exists,omitempty"`

@@ -72,13 +72,13 @@ func (s *Service) putItem(r *web.Request) (any, error) {
 	if err := r.Decode(&body); err != nil {
 		return nil, err
 	}
-	var options []store.PutOption
+	var options []store.Option
 	if web.Given(body.Index) {
 		var fields []string
 		if string(body.Index) != "false" && json.Unmarshal(body.Index, &fields) != nil {
 			return nil, web.Invalid("index is neither false nor a list of fields: give one of them")
 		}
-		options = append(options, store.IndexOnly(fields...))
+		options = append(options, store.Index(fields...))
 	}
 	if body.TTL != nil {
 		const century = 100 * 365 * 24 * 60

@@ -27,11 +27,11 @@ type Request struct {
 	Context json.RawMessage `json:"context,omitempty"`
 	Config  json.RawMessage `json:"config,omitempty"`
 
-	RecursionLimit int              `json:"recursion_limit,omitempty"`
-	MaxConcurrency int              `json:"max_concurrency,omitempty"`
-	PauseBefore    []string         `json:"pause_before,omitzero"`
-	PauseAfter     []string         `json:"pause_after,omitzero"`
-	Durability     graph.Durability `json:"durability,omitempty"`
+	RecursionLimit int            `json:"recursion_limit,omitempty"`
+	MaxConcurrency int            `json:"max_concurrency,omitempty"`
+	PauseBefore    []string       `json:"pause_before,omitzero"`
+	PauseAfter     []string       `json:"pause_after,omitzero"`
+	Durability     graph.SaveMode `json:"durability,omitempty"`
 }
 
 // Command is LangGraph's.
@@ -206,7 +206,7 @@ func (req Request) settings(g graph.Untyped) (options []graph.Option, err error)
 		options = append(options, graph.MaxConcurrency(req.MaxConcurrency))
 	}
 	if req.Durability != "" {
-		options = append(options, graph.Save(req.Durability))
+		options = append(options, graph.Durability(req.Durability))
 	}
 	for _, pause := range []struct {
 		asked, own []string

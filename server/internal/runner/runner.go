@@ -91,7 +91,7 @@ func (r *Runner) Base(ctx context.Context, graphID string, ref state.Ref) (state
 		return state.Values{}, eventlog.ErrExpired
 	}
 	snapshot, err := g.State(ctx, ref.Thread, graph.At(ref))
-	if errors.Is(err, graph.ErrNoCheckpoint) {
+	if errors.Is(err, checkpoint.ErrNoCheckpoint) {
 		err = eventlog.ErrExpired
 	}
 	return snapshot.Values, err

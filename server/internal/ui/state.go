@@ -66,7 +66,7 @@ type value struct {
 // view returns the checkpoint without what the caller may not see.
 func (r *reading) view() (threads.View, error) {
 	view, err := threads.Inspect(r.Context(), r.reader.Saver, r.ref)
-	if _, unsaved := errors.AsType[*checkpoint.NotFoundError](err); r.ref.Checkpoint == "" && (unsaved || errors.Is(err, threads.ErrNoCheckpoint)) {
+	if _, unsaved := errors.AsType[*checkpoint.NotFoundError](err); r.ref.Checkpoint == "" && (unsaved || errors.Is(err, checkpoint.ErrNoCheckpoint)) {
 		err = nil
 	}
 	maps.DeleteFunc(view.Values, func(channel string, _ json.RawMessage) bool { return !r.graphs.shows(channel) })

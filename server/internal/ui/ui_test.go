@@ -56,7 +56,7 @@ func counter(t testing.TB, saver checkpoint.Saver, steps int, more func(n int) [
 	g.AddEdge(graph.Start, "tick")
 	app, err := g.Compile(graph.Config{Checkpointer: saver})
 	require.NoError(t, err)
-	_, err = app.Invoke(t.Context(), graph.Command{}, graph.Thread("t"), graph.Save(graph.Async), graph.RecursionLimit(steps+1))
+	_, err = app.Invoke(t.Context(), graph.Command{}, graph.Thread("t"), graph.Durability(graph.Async), graph.RecursionLimit(steps+1))
 	require.NoError(t, err)
 	return app
 }

@@ -11,7 +11,7 @@ import (
 // Values returns the channels that a client may see, by name and unconverted.
 func Values(values state.Values) map[string]any {
 	visible := map[string]any{}
-	for name, value := range values.All {
+	for name, value := range values.All() {
 		visible[name] = value
 	}
 	for def := range channel.Values(values).All {

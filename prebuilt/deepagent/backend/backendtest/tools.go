@@ -18,7 +18,7 @@ type args = map[string]any
 
 // try calls a file tool as a model would.
 func (f *fixture) try(name string, a args) (string, error) {
-	tools, err := filetools.New(f.b, filetools.Config{})
+	tools, err := filetools.Tools(f.b, filetools.Config{})
 	if err != nil {
 		return "", err
 	}

@@ -66,7 +66,7 @@ func (r Roster) Validate() error {
 	for i, e := range r {
 		switch {
 		case e.Name == "":
-			problems = append(problems, fmt.Errorf("sub-agent number %d has no name or no graph: set its Name, or its graph's Config.Name", i+1))
+			problems = append(problems, fmt.Errorf("sub-agent number %d has no name or no graph: give it a name, which for subagent.Of is its graph's Config.Name", i+1))
 			continue
 		case e.Name != strings.TrimSpace(e.Name):
 			problems = append(problems, fmt.Errorf("the name of sub-agent %q is padded: trim it", e.Name))

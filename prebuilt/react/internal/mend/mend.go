@@ -36,7 +36,7 @@ func New(config repair.Config, tools []model.ToolSpec) (*Mender, error) {
 	if config.MaxRepeats == 1 {
 		return nil, errors.New("- Config.Repairs.MaxRepeats is 1, which leaves no turn for a warning: use 2 or more")
 	}
-	config.Retries, config.MaxRepeats = cmp.Or(config.Retries, defaultRetries), cmp.Or(config.MaxRepeats, defaultMaxRepeats)
+	config.MaxRetries, config.MaxRepeats = cmp.Or(config.MaxRetries, defaultRetries), cmp.Or(config.MaxRepeats, defaultMaxRepeats)
 	m := &Mender{config: config, tools: make(map[string]knownTool, len(tools))}
 	for _, spec := range tools {
 		m.tools[spec.Name] = knownTool{spec.Parameters, sync.OnceValues(func() (*schema.Schema, error) { return schema.Parse(spec.Parameters) })}

@@ -37,7 +37,7 @@ func (m *Mender) Retry(ctx context.Context, req *model.Request, reply *model.Mes
 	default:
 		hint, err = "Your reply was empty. Call a tool if there is more to do, or else write your answer.", repair.ErrEmptyReply
 	}
-	if attempt > m.config.Retries {
+	if attempt > m.config.MaxRetries {
 		return "", fmt.Errorf("gave up at try %d: %w; resume the thread to ask again, or use a stronger model", attempt, err)
 	}
 	emit(ctx, repair.Retried{Type: "repair_retried", MessageID: reply.ID, Attempt: attempt, Cause: err.Error(), Usage: reply.Usage})

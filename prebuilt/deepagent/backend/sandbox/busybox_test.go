@@ -1,6 +1,6 @@
 //go:build linux && integration
 
-package remote_test
+package sandbox_test
 
 import (
 	"os"
@@ -25,8 +25,8 @@ func TestConformsWithOnlyBusyBox(t *testing.T) {
 		require.NoError(t, os.Symlink(busybox, filepath.Join(bin, tool)))
 	}
 	backendtest.Run(t, func(t *testing.T) backend.Backend {
-		b, sandbox := connect(t, t.TempDir(), shell.Config{Env: []string{"PATH=" + bin}})
-		sandbox.busybox = busybox
+		b, machine := connect(t, t.TempDir(), shell.Config{Env: []string{"PATH=" + bin}})
+		machine.busybox = busybox
 		return b
 	})
 }

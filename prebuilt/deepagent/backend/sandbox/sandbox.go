@@ -1,11 +1,11 @@
-// Package remote makes a full backend out of a sandbox that can only run a
+// Package sandbox makes a full backend out of a sandbox that can only run a
 // command, take a file and give a file: a container, a virtual machine, or a
 // hosted service.
 //
 // The other side needs a POSIX shell and the usual tools, as coreutils or BusyBox
 // have them: cat, cksum or md5sum, cp, find, gzip, head, mkdir, mv, readlink, rm,
 // stat and tar.
-package remote
+package sandbox
 
 import (
 	"cmp"
@@ -54,11 +54,11 @@ func New(sandbox Sandbox, cfg Config) (backend.Backend, error) {
 	cfg.TempDir = cmp.Or(cfg.TempDir, "/tmp")
 	switch {
 	case sandbox == nil:
-		return nil, errors.New("remote: the sandbox is nil")
+		return nil, errors.New("sandbox: the Sandbox is nil: pass your client of the service")
 	case cfg.Root != "" && !path.IsAbs(cfg.Root):
-		return nil, fmt.Errorf("remote: Config.Root is %q; it must start with a slash", cfg.Root)
+		return nil, fmt.Errorf("sandbox: Config.Root is %q; it must start with a slash", cfg.Root)
 	case !path.IsAbs(cfg.TempDir):
-		return nil, fmt.Errorf("remote: Config.TempDir is %q; it must start with a slash", cfg.TempDir)
+		return nil, fmt.Errorf("sandbox: Config.TempDir is %q; it must start with a slash", cfg.TempDir)
 	}
 	return &adapter{sandbox: sandbox, cfg: cfg}, nil
 }

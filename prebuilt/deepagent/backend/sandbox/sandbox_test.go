@@ -1,6 +1,6 @@
 //go:build unix
 
-package remote_test
+package sandbox_test
 
 import (
 	"context"
@@ -26,7 +26,7 @@ import (
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend/backendtest"
-	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend/remote"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend/sandbox"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend/shell"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/filetools"
 )
@@ -72,14 +72,14 @@ func connect(t testing.TB, root string, cfg shell.Config) (backend.Backend, *ser
 		assert.NoError(t, errors.Join(err, local.Close()))
 		assert.Empty(t, left)
 	})
-	sandbox := &service{thisMachine: thisMachine{local}}
-	b, err := remote.New(sandbox, remote.Config{Root: root, TempDir: temp})
+	machine := &service{thisMachine: thisMachine{local}}
+	b, err := sandbox.New(machine, sandbox.Config{Root: root, TempDir: temp})
 	require.NoError(t, err)
-	return b, sandbox
+	return b, machine
 }
 
 func search(t testing.TB, b backend.Backend, name, args string) (string, error) {
-	tools, err := filetools.New(b, filetools.Config{Tools: []string{"read_file", name}})
+	tools, err := filetools.Tools(b, filetools.Config{Tools: []string{"read_file", name}})
 	require.NoError(t, err)
 	content, err := tools[1].Call(t.Context(), model.ToolCall{Name: name, Args: json.RawMessage(args)})
 	return model.Message{Content: content}.Text(), err
@@ -115,17 +115,17 @@ func TestSearchTakesFewTripsAndAgreesWithDisk(t *testing.T) {
 		os.Symlink("hard", filepath.Join(root, "soft")),
 		syscall.Mkfifo(filepath.Join(root, "pipe"), 0o666)))
 	// The listing is far longer than this sandbox's output.
-	b, sandbox := connect(t, root, shell.Config{MaxOutput: 1000})
+	b, machine := connect(t, root, shell.Config{MaxOutput: 1000})
 
 	for name, args := range map[string]string{"grep": `{"pattern":"needle","output_mode":"content"}`, "glob": `{"pattern":"*"}`} {
-		sandbox.trips.Store(0)
+		machine.trips.Store(0)
 		want, err := search(t, onDisk(t, root), name, args)
 		require.NoError(t, err)
 		got, err := search(t, b, name, args)
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 		assert.Contains(t, got, "file'299")
-		assert.LessOrEqual(t, sandbox.trips.Load(), int64(12), name)
+		assert.LessOrEqual(t, machine.trips.Load(), int64(12), name)
 	}
 	assert.ErrorIs(t, backend.Download(t.Context(), b, "/pipe")[0].Err, fs.ErrPermission)
 	assert.ErrorIs(t, b.Write(t.Context(), "/pipe", nil), fs.ErrPermission)
@@ -150,14 +150,14 @@ func TestLinkOutOfTheRootTouchesNothing(t *testing.T) {
 
 func TestFailedChangesLeaveTheFile(t *testing.T) {
 	ctx, root := t.Context(), t.TempDir()
-	b, sandbox := connect(t, root, shell.Config{})
+	b, machine := connect(t, root, shell.Config{})
 	require.NoError(t, b.Write(ctx, "/a", []byte("before")))
 
 	assert.ErrorIs(t, b.Edit(ctx, "/a", func([]byte) ([]byte, error) {
 		return []byte("ours"), os.WriteFile(filepath.Join(root, "a"), []byte("theirs"), 0o666)
 	}), backend.ErrChanged)
-	sandbox.uploadErr = errors.New("connection lost")
-	assert.ErrorIs(t, b.Write(ctx, "/a", nil), sandbox.uploadErr)
+	machine.uploadErr = errors.New("connection lost")
+	assert.ErrorIs(t, b.Write(ctx, "/a", nil), machine.uploadErr)
 
 	assert.Equal(t, "theirs", string(backend.Download(ctx, b, "/a")[0].Data))
 	entries, err := b.List(ctx, "/")
@@ -176,11 +176,11 @@ func TestWithoutARootPathsAreTheSandboxes(t *testing.T) {
 }
 
 func TestBadSettingsAreNamed(t *testing.T) {
-	b, sandbox := connect(t, filepath.Join(t.TempDir(), "none"), shell.Config{})
+	b, machine := connect(t, filepath.Join(t.TempDir(), "none"), shell.Config{})
 	_, err := b.List(t.Context(), "/")
 	assert.ErrorContains(t, err, "no directory at Config.Root")
-	for want, cfg := range map[string]remote.Config{"Config.Root": {Root: "work"}, "Config.TempDir": {TempDir: "tmp"}} {
-		_, err := remote.New(sandbox, cfg)
+	for want, cfg := range map[string]sandbox.Config{"Config.Root": {Root: "work"}, "Config.TempDir": {TempDir: "tmp"}} {
+		_, err := sandbox.New(machine, cfg)
 		assert.ErrorContains(t, err, want)
 	}
 	b, _ = connect(t, t.TempDir(), shell.Config{Env: []string{"PATH=" + t.TempDir()}})
@@ -191,11 +191,11 @@ func TestBadSettingsAreNamed(t *testing.T) {
 func BenchmarkGrepGoSource(b *testing.B) {
 	goroot, err := exec.Command("go", "env", "GOROOT").Output()
 	require.NoError(b, err)
-	files, sandbox := connect(b, filepath.Join(strings.TrimSpace(string(goroot)), "src"), shell.Config{})
+	files, machine := connect(b, filepath.Join(strings.TrimSpace(string(goroot)), "src"), shell.Config{})
 	for b.Loop() {
 		found, err := search(b, files, "grep", `{"pattern":"ErrWaitDelay"}`)
 		require.NoError(b, err)
 		require.NotContains(b, found, "incomplete")
 	}
-	b.ReportMetric(float64(sandbox.trips.Load())/float64(b.N), "trips/op")
+	b.ReportMetric(float64(machine.trips.Load())/float64(b.N), "trips/op")
 }

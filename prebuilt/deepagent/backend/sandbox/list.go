@@ -1,4 +1,4 @@
-package remote
+package sandbox
 
 import (
 	"context"
@@ -63,7 +63,7 @@ func parse(record string) (backend.Entry, error) {
 	if _, err := fmt.Sscanf(record, "%x %d %d", &mode, &size, &modified); err != nil || len(fields) < 4 {
 		return backend.Entry{}, fmt.Errorf("the sandbox's stat printed %.80q, not a mode, size, time and name", record)
 	}
-	entry := backend.Entry{Path: fields[3], ModifiedAt: time.Unix(modified, 0)}
+	entry := backend.Entry{Path: fields[3], Updated: time.Unix(modified, 0)}
 	switch mode & kindMask {
 	case kindDir:
 		entry.IsDir = true

@@ -1,6 +1,6 @@
 //go:build unix
 
-package remote_test
+package sandbox_test
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 	"os"
 
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
-	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend/remote"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend/sandbox"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend/shell"
 )
 
@@ -36,9 +36,9 @@ func ExampleNew() {
 		log.Panic(err)
 	}
 	defer local.Close()
-	ctx, sandbox := context.Background(), thisMachine{local}
+	ctx, machine := context.Background(), thisMachine{local}
 
-	files, err := remote.New(sandbox, remote.Config{Root: root})
+	files, err := sandbox.New(machine, sandbox.Config{Root: root})
 	if err != nil {
 		log.Panic(err)
 	}

@@ -1,4 +1,4 @@
-package remote
+package sandbox
 
 // The scripts are constants. Names reach them only as quoted arguments, and a
 // tool only as absolute paths or after "./", so none can pass for an option.
