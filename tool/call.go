@@ -75,7 +75,7 @@ func IdempotencyKey(ctx context.Context) string {
 
 func (r *running) key() string {
 	task, _ := graph.Info(r)
-	return ids.Derived(fmt.Sprintf("%q%q%q%q%s", task.Thread, task.ID, r.call.ID, r.call.Name, r.call.Args))
+	return ids.Derived(fmt.Sprintf("%+q%+q%+q%+q%s", task.Thread, task.ID, r.call.ID, r.call.Name, r.call.Args))
 }
 
 // Check returns args repaired, as the tool's function would get them, or else the

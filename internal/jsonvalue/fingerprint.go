@@ -23,7 +23,9 @@ func Fingerprints(object map[string]any) [][16]byte {
 // spell writes the same text for two values only if they are Equal.
 func spell(w io.Writer, v any) {
 	switch v := v.(type) {
-	case nil, bool, string:
+	case string:
+		fmt.Fprintf(w, "%+q,", v) // what %q escapes changes with Go's Unicode tables
+	case nil, bool:
 		fmt.Fprintf(w, "%#v,", v)
 	case []any:
 		fmt.Fprintf(w, "[%d,", len(v))

@@ -1,6 +1,7 @@
 package jsonvalue_test
 
 import (
+	"crypto/sha256"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,4 +25,10 @@ func TestFingerprintsAgreeWithEqual(t *testing.T) {
 			assert.Equal(t, jsonvalue.Equal(a, b), jsonvalue.Fingerprints(a)[0] == jsonvalue.Fingerprints(b)[0], "%v and %v", a, b)
 		}
 	}
+}
+
+// Fingerprints are stored, so they must not depend on which characters Go takes as printable.
+func TestAFingerprintHashesOnlyASCII(t *testing.T) {
+	want := sha256.Sum256([]byte(`[2,"k","\u00e9\U0001f600",`))
+	assert.Equal(t, [][16]byte{[16]byte(want[:])}, jsonvalue.Fingerprints(map[string]any{"k": "é😀"}))
 }

@@ -14,10 +14,9 @@ const (
 	unknown = "(devel)"
 )
 
-// Deepstep returns the library's version, or "(devel)" if the build recorded none.
-func Deepstep() string { return library() }
-
-var library = sync.OnceValue(func() string {
+// Deepstep returns the library's version, or "(devel)" if the build recorded none. It is a
+// variable so that a test can play an upgrade.
+var Deepstep = sync.OnceValue(func() string {
 	build, ok := debug.ReadBuildInfo()
 	if !ok {
 		return unknown

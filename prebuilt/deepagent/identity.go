@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -30,8 +32,9 @@ var (
 	Changed = stamp.Change
 )
 
-// ChangedError refuses a resume under another definition, if either of the two is sealed.
-// Nothing has run, and the agent that started the run can still resume it.
+// ChangedError refuses a resume under another definition, if either of the two is sealed
+// and they differ in more than Deepstep's version. Nothing has run, and the agent that
+// started the run can still resume it.
 type ChangedError struct{ definition.Change }
 
 func (e *ChangedError) Error() string {
@@ -165,7 +168,7 @@ func (id *identity) switchTo(ctx context.Context, now stamp.Stamp, node string) 
 		return now.Write(ctx)
 	}
 	change := now.Since(earlier)
-	if node != graph.Start && (now.Sealed || earlier.Sealed) {
+	if node != graph.Start && (now.Sealed || earlier.Sealed) && !onlyUpgraded(change) {
 		return graph.Permanent(&ChangedError{*change})
 	}
 	seen := notice{threadOf(ctx), earlier.Digest}
@@ -178,6 +181,14 @@ func (id *identity) switchTo(ctx context.Context, now stamp.Stamp, node string) 
 	id.told.Store(nil)
 	return errors.Join(now.Write(ctx), graph.Write(ctx, Changed.Write(change)))
 }
+
+// onlyUpgraded reports whether nothing but Deepstep's version differs. The agent then says
+// and allows what it did, and an upgrade must not strand its paused threads.
+func onlyUpgraded(change *definition.Change) bool {
+	return len(change.Fields) > 0 && !slices.ContainsFunc(change.Fields, func(field string) bool { return !versionField.MatchString(field) })
+}
+
+var versionField = regexp.MustCompile(`^(/subagents/[^/]*)?/deepstep_version$`)
 
 func threadOf(ctx context.Context) string {
 	task, _ := graph.Info(ctx)

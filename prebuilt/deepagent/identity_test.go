@@ -5,6 +5,8 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/deepstep-go/deepstep/internal/version"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -74,6 +76,21 @@ func TestUnsealedResumeUnderAnotherDefinitionIsReportedOnce(t *testing.T) {
 		assert.Equal(t, want.To, must(deepagent.Digest.From(at.State(t, agent).Values)))
 		assert.Nil(t, must(deepagent.Changed.From(at.Run(t, agent).Values)))
 	}
+}
+
+func TestAnUpgradeAloneDoesNotStrandASealedThread(t *testing.T) {
+	log := new(at.Log)
+	restart := senders(t, log)
+	at.Run(t, restart("Old.", true), graph.PauseBefore(react.NodeTools))
+	defer func(built func() string) { version.Deepstep = built }(version.Deepstep)
+	version.Deepstep = func() string { return "v99.0.0" }
+
+	_, err := restart("New.", true).Resume(t.Context(), at.Thread)
+	require.ErrorAs(t, err, new(*deepagent.ChangedError))
+
+	result := at.Resume(t, restart("Old.", true))
+	assert.Equal(t, "done", result.State.Answer())
+	assert.Equal(t, []string{"/deepstep_version", "/subagents/general-purpose/deepstep_version"}, must(deepagent.Changed.From(result.Values)).Fields)
 }
 
 func TestResumeIsRefusedIfEitherDefinitionIsSealed(t *testing.T) {

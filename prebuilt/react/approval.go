@@ -87,7 +87,7 @@ func (a *agent) screen(ctx context.Context, call model.ToolCall, t *tool.Tool) e
 
 // seal identifies exactly what was approved.
 func seal(call model.ToolCall) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%s", call.ID, call.Name, call.Args))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%+q%+q%s", call.ID, call.Name, call.Args))
 	return hex.EncodeToString(sum[:16])
 }
 

@@ -93,7 +93,7 @@ var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 func plainName(server, tool string) string { return notInName.ReplaceAllString(server+"_"+tool, "_") }
 
 func markedName(server, tool string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q", server, tool))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%+q%+q", server, tool))
 	return fmt.Sprintf("%.55s_%x", plainName(server, tool), sum[:4])
 }
 

@@ -93,7 +93,7 @@ func (c *calls) start(ctx context.Context, asked sandbox.Call) {
 	c.started = append(c.started, this)
 
 	// If the code is edited while paused, another call must not get this one's result.
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q%s%s", asked.Name, asked.Args, asked.Schema))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%+q%s%s", asked.Name, asked.Args, asked.Schema))
 	c.slots <- struct{}{}
 	future := graph.Go(ctx, fmt.Sprintf("eval %d %x", n, sum[:8]), func(ctx context.Context, _ graph.Attempt) (sandbox.Result, error) {
 		return c.run(context.WithValue(ctx, callKey{}, this), this.id, asked)

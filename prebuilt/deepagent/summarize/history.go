@@ -64,7 +64,7 @@ func (h history) add(ctx context.Context, files spill.Files, messages []model.Me
 	if h.ID == "" {
 		// The same on a rerun, and different for each sub-agent, even for two forks.
 		info, _ := graph.Info(ctx)
-		id := spill.Hash(fmt.Appendf(nil, "%q %q %q", info.Thread, info.Namespace, messages[0].ID))
+		id := spill.Hash(fmt.Appendf(nil, "%+q %+q %+q", info.Thread, info.Namespace, messages[0].ID))
 		h = history{ID: observe.Pin(ctx, "history", id), Parts: 1}
 	}
 	body, err := transcribe(ctx, files, messages)

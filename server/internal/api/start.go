@@ -133,7 +133,7 @@ func (s *Service) PrepareRun(ctx context.Context, caller Caller, thread string, 
 	sub.Owner = caller.Owner
 	sub.Run.ID, sub.Run.Parent, sub.Run.Owner, sub.Run.Metadata = NewID(), cmp.Or(thread, NewID()), caller.Owner, body.Metadata
 	if body.IdempotencyKey != "" {
-		sub.Run.ID = uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "%q%q%q", caller.Owner, thread, body.IdempotencyKey)).String()
+		sub.Run.ID = uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "%+q%+q%+q", caller.Owner, thread, body.IdempotencyKey)).String()
 	}
 	if thread == "" || body.IfNotExists == "create" {
 		sub.Create = new(queue.NewThread(sub.Run.Parent, caller.Owner, nil))
