@@ -20,6 +20,6 @@ go test -v -run TestOpenSaysThatItNeedsCgo ./checkpoint/sqlite
 
 for platform in darwin/arm64 windows/amd64; do
 	echo "type-checking for $platform"
-	# shellcheck disable=SC2086
+	# shellcheck disable=SC2086,SC2048
 	go run ./internal/install/typecheck "$platform" ${*:-$packages}
 done

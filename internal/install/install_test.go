@@ -59,7 +59,8 @@ func TestArchive(t *testing.T) {
 func TestGit(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.withGo().follow("The command, from git")
+	// In a new folder Deepstep's own packages miss the cache, so they are not optimized.
+	u.withGo("'-gcflags=github.com/deepstep-go/...=-N -l -dwarf=false'").follow("The command, from git")
 	assert.NotContains(t, u.version(filepath.Join(u.dir, "deepstep")), "dirty")
 	u.run("rm -rf deepstep")
 	u.runCommand()

@@ -38,13 +38,13 @@ func newUser(t *testing.T) *user {
 }
 
 // withGo has the test's own toolchain, flags and caches, so that no dependency is compiled twice.
-func (u *user) withGo() *user {
+func (u *user) withGo(flags ...string) *user {
 	developer := *u
 	developer.env = os.Environ()
-	flags := strings.TrimSpace(developer.run("go env GOFLAGS"))
+	// Stamping the commit is Go's default, which a machine may have changed.
+	flags = append([]string{strings.TrimSpace(developer.run("go env GOFLAGS")), "-buildvcs=auto"}, flags...)
 	return developer.with(
-		"GOBIN="+u.bin, "GOWORK=off",
-		"GOFLAGS="+flags+" -buildvcs=auto", // the default, which a machine may have changed
+		"GOBIN="+u.bin, "GOWORK=off", "GOFLAGS="+strings.Join(flags, " "),
 		// Together these make any attempt to fetch the unpublished module fail.
 		"GONOPROXY=github.com/deepstep-go", "GOVCS=github.com/deepstep-go:off",
 	)
