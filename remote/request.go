@@ -115,7 +115,7 @@ func (g *Graph) refusal(response *http.Response) error {
 	// What is not in this form, such as a proxy's page, is not quoted.
 	_ = json.NewDecoder(io.LimitReader(response.Body, 16<<10)).Decode(&answer)
 	if response.StatusCode < http.StatusBadRequest {
-		answer.Detail = "that is a redirect, which would take the credentials elsewhere: give the final address as the URL"
+		answer.Detail = "that is a redirect, which would take the credentials elsewhere: give the final address as the BaseURL"
 	}
 	return &RefusedError{Status: response.StatusCode, Message: cmp.Or(g.redact(answer.Detail), strings.ToLower(http.StatusText(response.StatusCode)))}
 }

@@ -77,9 +77,9 @@ func (p Profile) validate() error {
 	provider, name := modelspec.Split(p.Key)
 	switch {
 	case openers[provider] == nil:
-		return fmt.Errorf("its For is %q; it must start with one of %s", p.Key, known())
+		return fmt.Errorf("its Key is %q; it must start with one of %s", p.Key, known())
 	case name == "" && strings.Contains(p.Key, ":"):
-		return fmt.Errorf("its For is %q; write the model after the colon, or leave the colon out", p.Key)
+		return fmt.Errorf("its Key is %q; write the model after the colon, or leave the colon out", p.Key)
 	case len(p.Defaults.Profiles) > 0:
 		return errNested
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/deepstep-go/deepstep/definition"
+	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/modelinfo"
 	"github.com/deepstep-go/deepstep/internal/version"
 	"github.com/deepstep-go/deepstep/model"
@@ -217,6 +218,9 @@ func (p *plan) settings() map[string]any {
 		if n != 0 {
 			settings[name] = n
 		}
+	}
+	if p.identity != nil && p.graph.RecursionLimit == graph.DefaultRecursionLimit {
+		delete(settings, "recursion_limit") // spelling out the default builds the same agent
 	}
 	return settings
 }

@@ -294,3 +294,11 @@ func BenchmarkBuild(b *testing.B) {
 		}
 	})
 }
+
+func TestSpellingOutTheDefaultStepLimitKeepsTheDigest(t *testing.T) {
+	digest := func(limit int) string {
+		return describe(t, build(t, deepagent.Config{Model: at.OneTurn(), Graph: graph.Config{RecursionLimit: limit}})).Digest()
+	}
+	assert.Equal(t, digest(0), digest(graph.DefaultRecursionLimit))
+	assert.NotEqual(t, digest(0), digest(50))
+}
