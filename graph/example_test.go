@@ -3,6 +3,7 @@ package graph_test
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/graph"
@@ -27,6 +28,63 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+// A router sends the draft round again until it has been revised twice.
+func ExampleNew() {
+	g := graph.New[Review](draft, notes)
+	g.AddNode("revise", func(_ context.Context, s Review) (graph.Command, error) {
+		return graph.Update(draft.Write(s.Draft+".1"), notes.Write([]string{"revised " + s.Draft})), nil
+	})
+	g.AddEdge(graph.Start, "revise")
+	g.AddRouter("revise", func(_ context.Context, s Review) (graph.Command, error) {
+		if len(s.Notes) < 2 {
+			return graph.Goto("revise"), nil
+		}
+		return graph.Goto(graph.End), nil
+	})
+	app := must(g.Compile(graph.Config{}))
+
+	result := must(app.Invoke(context.Background(), graph.Update(draft.Write("v1"))))
+	fmt.Printf("%s %q\n", result.State.Draft, result.State.Notes)
+	// Output: v1.1.1 ["revised v1" "revised v1.1"]
+}
+
+// A worker runs once for each input that is sent to it, all in one step.
+func ExampleAddWorker() {
+	g := graph.New[Review](draft, notes)
+	check := graph.AddWorker(g, "check", func(_ context.Context, word string) (graph.Command, error) {
+		return graph.Update(notes.Write([]string{"checked " + word})), nil
+	})
+	g.AddRouter(graph.Start, func(_ context.Context, s Review) (graph.Command, error) {
+		return check.Send(strings.Fields(s.Draft)...), nil
+	})
+	app := must(g.Compile(graph.Config{}))
+
+	result := must(app.Invoke(context.Background(), graph.Update(draft.Write("tides turn"))))
+	fmt.Printf("%q\n", result.State.Notes)
+	// Output: ["checked tides" "checked turn"]
+}
+
+// The child reads and writes the channels that it shares with its parent.
+func ExampleStateGraph_AddSubgraph() {
+	child := graph.New[Review](draft, notes)
+	child.AddNode("spell", func(_ context.Context, s Review) (graph.Command, error) {
+		return graph.Update(notes.Write([]string{"no typos in " + s.Draft})), nil
+	})
+	child.AddEdge(graph.Start, "spell")
+
+	parent := graph.New[Review](draft, notes)
+	parent.AddNode("write", func(context.Context, Review) (graph.Command, error) {
+		return graph.Update(draft.Write("v1"), notes.Write([]string{"written"})), nil
+	})
+	parent.AddSubgraph("proofread", must(child.Compile(graph.Config{})))
+	parent.AddEdge(graph.Start, "write")
+	parent.AddEdge("write", "proofread")
+	app := must(parent.Compile(graph.Config{}))
+
+	fmt.Printf("%q\n", must(app.Invoke(context.Background(), graph.Command{})).State.Notes)
+	// Output: ["written" "no typos in v1"]
 }
 
 func ExampleApp_Invoke() {

@@ -7,8 +7,8 @@ import (
 	"net/http"
 
 	"github.com/deepstep-go/deepstep/graph"
-	"github.com/deepstep-go/deepstep/internal/servertest"
 	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/model/modeltest"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/remote"
 	"github.com/deepstep-go/deepstep/server"
@@ -25,7 +25,11 @@ func must[T any](value T, err error) T {
 
 // serveScripted serves an agent whose scripted model repeats what it is told.
 func serveScripted() (url string, stop func()) {
-	s := must(server.New(server.Config{Graphs: map[string]graph.Runnable{"agent": must(servertest.Agent(graph.Config{}))}}))
+	scripted := modeltest.New(func(_ context.Context, req model.Request) (model.Message, error) {
+		return model.Assistant("You said: " + req.Messages[len(req.Messages)-1].Text()), nil
+	})
+	agent := must(react.New(react.Config{Model: scripted}))
+	s := must(server.New(server.Config{Graphs: map[string]graph.Runnable{"agent": agent}}))
 	listener := must(s.Listen("127.0.0.1:0"))
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error)

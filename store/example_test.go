@@ -55,9 +55,9 @@ func (topics) Embed(_ context.Context, texts []string) (vectors [][]float32, _ e
 
 func ExampleIndex() {
 	ctx := context.Background()
-	s := store.NewMemory(store.Config{Embedder: topics{}, Index: []string{"text"}})
+	s := store.NewMemory(store.Config{Embedder: topics{}})
 	for key, text := range map[string]string{"drink": "Prefers tea", "editor": "Uses vi"} {
-		if err := store.Put(ctx, s, []string{"notes"}, key, Note{Text: text}); err != nil {
+		if err := store.Put(ctx, s, []string{"notes"}, key, Note{Text: text}, store.Index("text")); err != nil {
 			log.Fatal(err)
 		}
 	}

@@ -31,7 +31,7 @@ func ExampleNew() {
 	// invalid arguments for forecast: "city" is required; "days" must be an integer, not "a few". Call it again with {"city": string, "days"?: integer}
 }
 
-func ExampleSchema() {
+func ExampleRefine() {
 	type args struct {
 		Unit string `json:"unit,omitempty"`
 	}

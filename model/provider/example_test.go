@@ -10,6 +10,7 @@ import (
 	"github.com/deepstep-go/deepstep/model/provider"
 )
 
+// It needs an Ollama server that has the model.
 func ExampleOpen() {
 	cfg := provider.Config{
 		Limiter: new(ollama.Limiter),

@@ -13,6 +13,7 @@ import (
 	"github.com/deepstep-go/deepstep/store"
 )
 
+// Two versions of an agent on a scripted model are compared.
 func ExampleDescribe() {
 	ctx, registry := context.Background(), store.NewMemory(store.Config{})
 	describe := func(version, prompt string) *definition.Document {

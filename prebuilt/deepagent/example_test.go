@@ -16,6 +16,7 @@ import (
 	"github.com/deepstep-go/deepstep/prebuilt/react/structured"
 )
 
+// A lead hands a job to an editor, which shares its files. Both models are scripted.
 func ExampleNew() {
 	ctx := context.Background()
 	lead := modeltest.Script(
@@ -51,6 +52,7 @@ func ExampleNew() {
 	// Feed the cat.
 }
 
+// A fork sees the conversation so far, and answers in a schema. Both models are scripted.
 func ExampleSubAgent() {
 	type verdict struct {
 		Sound bool `json:"sound"`

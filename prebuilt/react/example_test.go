@@ -103,6 +103,7 @@ func (b budget) BeforeModel(ctx context.Context, _ react.State) (graph.Command, 
 	return graph.Update(turns.Write(used + 1)), err
 }
 
+// A middleware of your own stops a scripted model that would search for ever.
 func ExampleMiddleware() {
 	restless := modeltest.New(func(context.Context, model.Request) (model.Message, error) {
 		return model.Assistant("", modeltest.Call("search", nil)), nil

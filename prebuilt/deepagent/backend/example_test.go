@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"os"
+	"path/filepath"
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
@@ -33,7 +35,6 @@ func ExampleComposite() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	tools := filetools.Middleware(files, filetools.Config{})
 
 	save := func(path string) model.ToolCall {
 		return modeltest.Call("write_file", map[string]string{"file_path": path, "content": "tea"})
@@ -43,7 +44,11 @@ func ExampleComposite() {
 		model.Assistant("Noted."),
 	)
 	longTerm := store.NewMemory(store.Config{})
-	agent, err := react.New(react.Config{Model: scripted, Middleware: []react.Middleware{tools}, Graph: graph.Config{Store: longTerm}})
+	agent, err := react.New(react.Config{
+		Model:      scripted,
+		Middleware: []react.Middleware{filetools.Middleware(files, filetools.Config{})},
+		Graph:      graph.Config{Store: longTerm},
+	})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -64,4 +69,46 @@ func ExampleComposite() {
 	// Output:
 	// [memories u1] /drink.md
 	// [memories u2] /drink.md
+}
+
+// The files are part of the thread's state, so a node or a tool reaches them by its context.
+func ExampleState() {
+	files := backend.State()
+	g := graph.New[struct{}](backend.Files)
+	g.AddNode("report", func(ctx context.Context, _ struct{}) (graph.Command, error) {
+		return graph.Command{}, files.Write(ctx, "/report.md", []byte("Done."))
+	})
+	g.AddEdge(graph.Start, "report")
+	app, err := g.Compile(graph.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	result, err := app.Invoke(context.Background(), graph.Update(backend.Put(map[string]string{"/job.md": "Report."})))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(backend.Contents(result.Values))
+	// Output: map[/job.md:Report. /report.md:Done.] <nil>
+}
+
+// The directory is the root of the agent's paths.
+func ExampleDir() {
+	dir, err := os.MkdirTemp("", "example")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	files, err := backend.Dir(dir)
+	if err != nil {
+		log.Panic(err)
+	}
+	defer files.Close()
+
+	if err := files.Write(context.Background(), "/notes/cat.md", []byte("Feed the cat.")); err != nil {
+		log.Panic(err)
+	}
+	onDisk, err := os.ReadFile(filepath.Join(dir, "notes", "cat.md"))
+	fmt.Println(string(onDisk), err)
+	// Output: Feed the cat. <nil>
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"strings"
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
@@ -12,10 +13,18 @@ import (
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 )
 
+// The grader sends the writer back once. Both models are scripted.
 func Example() {
 	ctx := context.Background()
 	writer := modeltest.Script(model.Assistant("It is 330 tall."), model.Assistant("It is 330 m tall."))
-	grader := scriptedGrader(gap, pass)
+	grader := modeltest.New(func(_ context.Context, req model.Request) (model.Message, error) {
+		units, result := rubric.Criterion{Name: "units", Gap: "330 of what?"}, rubric.NeedsRevision
+		if strings.Contains(req.Messages[0].Text(), "330 m") {
+			units, result = rubric.Criterion{Name: "units", Passed: true}, rubric.Satisfied
+		}
+		verdict := map[string]any{"criteria": []rubric.Criterion{units}, "explanation": "Checked.", "result": result}
+		return model.Assistant("", modeltest.Call("verdict", verdict)), nil
+	})
 
 	agent, err := react.New(react.Config{
 		Model:      writer,

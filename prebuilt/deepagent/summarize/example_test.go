@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"strings"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/model"
+	"github.com/deepstep-go/deepstep/model/modeltest"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/filetools"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/offload"
@@ -17,17 +20,32 @@ import (
 
 // A scripted model fetches more pages than its window holds.
 func Example() {
-	ctx, scripted, scriptedWriter := context.Background(), replies(fetches(8, 4000)...), notes()
+	ctx := context.Background()
+	type fetchArgs struct {
+		Page int `json:"page"`
+	}
+	fetch := tool.New("fetch", "Fetch a page.", func(_ context.Context, args fetchArgs) (string, error) {
+		return strings.Repeat(fmt.Sprintf("page %d says this.\n", args.Page), 220), nil
+	})
+	page := 0
+	scripted := modeltest.New(func(context.Context, model.Request) (model.Message, error) {
+		if page++; page > 8 {
+			return model.Assistant("The tables agree."), nil
+		}
+		return model.Assistant("", modeltest.Call("fetch", fetchArgs{page})), nil
+	})
+	scriptedWriter := modeltest.Script(model.Assistant("The pages so far agree."))
 
 	const window = 8192
 	files := backend.State()
-	tools := filetools.Middleware(files, filetools.Config{MaxOutput: window})
-	moving := offload.Middleware(files, offload.Config{Window: window})
-	summarizing := summarize.Middleware(files, summarize.Config{Window: window, Model: scriptedWriter})
 	agent, err := react.New(react.Config{
-		Model:      scripted,
-		Tools:      []*tool.Tool{fetch},
-		Middleware: []react.Middleware{tools, moving, summarizing},
+		Model: scripted,
+		Tools: []*tool.Tool{fetch},
+		Middleware: []react.Middleware{
+			filetools.Middleware(files, filetools.Config{MaxOutput: window}),
+			offload.Middleware(files, offload.Config{Window: window}),
+			summarize.Middleware(files, summarize.Config{Window: window, Model: scriptedWriter}),
+		},
 	})
 	if err != nil {
 		log.Fatal(err)

@@ -4,6 +4,10 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"net/http"
+	"net/http/httptest"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/model/modeltest"
@@ -12,10 +16,20 @@ import (
 	"github.com/deepstep-go/deepstep/tool/mcp"
 )
 
+// serveAgenda starts an MCP server whose one tool, agenda, answers with plans.
+func serveAgenda(plans string) *httptest.Server {
+	demo := sdk.NewServer(&sdk.Implementation{Name: "demo"}, nil)
+	agenda := &sdk.Tool{Name: "agenda", Description: "Lists the day's plans."}
+	sdk.AddTool(demo, agenda, func(context.Context, *sdk.CallToolRequest, struct{}) (*sdk.CallToolResult, any, error) {
+		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: plans}}}, nil, nil
+	})
+	return httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return demo }, nil))
+}
+
 // A scripted model finds a tool, in a run that is narrowed to one of two MCP servers.
 func Example() {
 	ctx := context.Background()
-	work, home := serve("agenda", "Lists the day's plans.", "A review at ten."), serve("agenda", "Lists the day's plans.", "The dentist.")
+	work, home := serveAgenda("A review at ten."), serveAgenda("The dentist.")
 	defer work.Close()
 	defer home.Close()
 	scripted := modeltest.Script(
@@ -26,8 +40,7 @@ func Example() {
 
 	client, err := mcp.Connect(ctx, mcp.Server{Name: "work", URL: work.URL}, mcp.Server{Name: "home", URL: home.URL})
 	if err != nil {
-		log.Print(err)
-		return
+		log.Panic(err)
 	}
 	defer client.Close()
 	tools := catalog.Middleware(catalog.Config{Groups: []catalog.Group{
@@ -36,13 +49,11 @@ func Example() {
 	}})
 	agent, err := react.New(react.Config{Model: scripted, Middleware: []react.Middleware{tools}})
 	if err != nil {
-		log.Print(err)
-		return
+		log.Panic(err)
 	}
 	result, err := agent.Invoke(ctx, react.Say("What is on today?").And(catalog.Only("work")))
 	if err != nil {
-		log.Print(err)
-		return
+		log.Panic(err)
 	}
 	for _, message := range result.State.Messages {
 		if message.Role == model.RoleTool {
