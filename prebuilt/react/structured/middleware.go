@@ -32,10 +32,16 @@ func newMiddleware(s shape, config Config, err error) middleware {
 	return middleware{s, config, err}
 }
 
-func (*middleware) Name() string              { return "StructuredOutputMiddleware" }
-func (*middleware) Channels() []state.Channel { return []state.Channel{Response, refused} }
-func (*middleware) Jumps() []string           { return []string{graph.End} }
+// Name returns "StructuredOutputMiddleware".
+func (*middleware) Name() string { return "StructuredOutputMiddleware" }
 
+// Channels returns Response and the count of refused answers.
+func (*middleware) Channels() []state.Channel { return []state.Channel{Response, refused} }
+
+// Jumps declares that the middleware may end the run.
+func (*middleware) Jumps() []string { return []string{graph.End} }
+
+// Validate reports what keeps the output from working beside the agent's tools.
 func (m *middleware) Validate(tools []model.ToolSpec) error {
 	if m.err == nil && len(m.variants) == 0 {
 		return errors.New("the Output is empty: make it with For, OneOf or FromSchema")
@@ -53,6 +59,7 @@ func (m *middleware) Validate(tools []model.ToolSpec) error {
 	return m.err
 }
 
+// BeforeAgent clears the answer and the refusals of the last run.
 func (*middleware) BeforeAgent(context.Context, react.State) (graph.Command, error) {
 	return graph.Update(Response.Write(nil), refused.Write(0)), nil
 }
