@@ -53,7 +53,7 @@ test-integration: ## Test against bubblewrap, BusyBox, a real MCP server, OllaBr
 	compat/inspector/run.sh
 
 test-cluster: temporal-on-path ## Break a deployment on PostgreSQL and Temporal (needs both, Python 3 and Node.js)
-	go test -tags integration ./checkpoint/postgres ./store/postgres ./server/postgres ./server/temporal
+	go test -tags integration ./checkpoint/postgres ./store/postgres ./server/postgres ./server/temporal ./internal/released
 	go test -tags integration -run TestCluster ./cmd/deepstep
 	go test -tags integration -count 1 -v ./internal/cluster
 

@@ -112,7 +112,7 @@ func TestLinksInDocsLeadSomewhere(t *testing.T) {
 	pages, err := filepath.Glob(filepath.Join(root, "docs/*.md"))
 	require.NoError(t, err)
 	link := regexp.MustCompile(`\]\(([\w./-]+\.(?:md|go|svg|png)|[\w./-]+/[\w-]*)(?:#[\w-]*)?\)`)
-	for _, page := range append(pages, filepath.Join(root, "README.md")) {
+	for _, page := range append(pages, filepath.Join(root, "README.md"), filepath.Join(root, "CONTRIBUTING.md")) {
 		text, err := os.ReadFile(page)
 		require.NoError(t, err)
 		for _, match := range link.FindAllSubmatch(text, -1) {
