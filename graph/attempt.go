@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -141,20 +140,6 @@ func (a *attempt) note(n *journal.Note) error {
 	n.Task = a.place
 	return Permanent(a.run.log.Note(n))
 }
-
-// protect calls fn, and turns a panic into an error.
-func protect[T any](fn func() (T, error)) (result T, err error) {
-	defer catch(&err)
-	return fn()
-}
-
-func catch(err *error) {
-	if value := recover(); value != nil {
-		*err = panicError(value)
-	}
-}
-
-func panicError(value any) error { return &PanicError{Value: value, Stack: debug.Stack()} }
 
 // call runs user code in the attempt, and waits for the effects that it started.
 func (a *attempt) call(fn body, input any) (cmd Command, err error) {

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +11,7 @@ import (
 	"github.com/deepstep-go/deepstep/internal/codec"
 	"github.com/deepstep-go/deepstep/internal/ids"
 	"github.com/deepstep-go/deepstep/internal/journal"
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 	"github.com/deepstep-go/deepstep/stream"
 )
 
@@ -74,9 +74,7 @@ func decodeAnswer[T any](data []byte, validators ...func(T) error) (answer T, _ 
 			return answer, fmt.Errorf("null is no %v: send a value", t)
 		}
 	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&answer); err != nil {
+	if err := jsonio.DecodeStrict(data, &answer); err != nil {
 		return answer, fmt.Errorf("it must be a %v: %w", reflect.TypeFor[T](), err)
 	}
 	for _, validate := range validators {

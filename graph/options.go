@@ -222,8 +222,8 @@ func Subgraphs() Option {
 }
 
 // AsNode makes UpdateState act as the given node, whose edges and routers then decide
-// what runs next. AsNode End drops a stopped step's unfinished tasks, and keeps the
-// writes and successors of the finished ones.
+// what runs next. AsNode(End) drops a stopped step's unfinished tasks, and keeps
+// the writes and successors of the finished ones.
 func AsNode(node string) Option {
 	return setting("AsNode", methodUpdateOne, func(c *call) { c.asNode = node })
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/checkpoint"
 	"github.com/deepstep-go/deepstep/internal/channel"
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 	"github.com/deepstep-go/deepstep/state"
 )
 
@@ -138,7 +139,5 @@ func (u Untyped) unmarshal(data []byte, into any) (err error) {
 	if u.Unmarshal != nil {
 		return u.Unmarshal(data, into)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(into)
+	return jsonio.DecodeStrict(data, into)
 }

@@ -14,8 +14,8 @@ const (
 
 // Messages keeps a conversation. A message with a new id is appended, and one
 // with a known id replaces its namesake in place. A message without an id gets a
-// fresh one each time a run or a task writes it.
-// New messages appear in the messages stream.
+// fresh one each time a run or a task writes it. New messages appear in the messages
+// stream.
 func Messages() state.Reducer[[]model.Message, []model.Message] {
 	return state.Reducer[[]model.Message, []model.Message](channel.Keyed(messageAction, setMessageID))
 }

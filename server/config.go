@@ -64,8 +64,8 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// Tables is where a server keeps what is not in its checkpoints. Package server/sqlite
-// makes one.
+// Tables is where a server keeps what is not in its checkpoints. Packages server/sqlite
+// and server/postgres make one.
 type Tables interface{ tables.Opaque }
 
 // Access is what a request wants to do.

@@ -2,11 +2,11 @@ package store
 
 import "time"
 
-// Config tunes a Store. With the zero Config, items last until they are deleted, and there is
-// no similarity search.
+// Config tunes a Store. With the zero Config, items last until they are deleted, and
+// there is no similarity search.
 type Config struct {
-	// Embedder turns on similarity search. Each Put then embeds the fields in Index, or the
-	// value's whole JSON if there are none.
+	// Embedder turns on similarity search. Each Put then embeds the fields in Index, or
+	// the value's whole JSON if there are none.
 	Embedder Embedder
 	// Index holds paths with dots, such as "author.bio". A path that meets a list goes on
 	// into each of its elements.

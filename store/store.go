@@ -19,6 +19,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/deepstep-go/deepstep/internal/codec"
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 	"github.com/deepstep-go/deepstep/internal/jsonvalue"
 	"github.com/deepstep-go/deepstep/internal/observe"
 )
@@ -174,13 +175,11 @@ func Put[T any](ctx context.Context, s *Store, namespace []string, key string, v
 	if err := codec.Check(reflect.TypeFor[T]()); err != nil {
 		return fmt.Errorf("cannot store %s: %w", describe(namespace, key), err)
 	}
-	var data bytes.Buffer
-	enc := json.NewEncoder(&data)
-	enc.SetEscapeHTML(false) // an embedder may read this text
-	if err := enc.Encode(value); err != nil {
+	data, err := jsonio.Marshal(value) // an embedder may read this text
+	if err != nil {
 		return fmt.Errorf("cannot store %s: its value must encode as JSON: %w", describe(namespace, key), err)
 	}
-	return s.Put(ctx, namespace, key, bytes.TrimSpace(data.Bytes()), opts...)
+	return s.Put(ctx, namespace, key, data, opts...)
 }
 
 // Get is Store.Get for a value that decodes into T. Fields that T lacks are

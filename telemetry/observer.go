@@ -30,10 +30,10 @@ type observer struct {
 	duration genaiconv.ClientOperationDuration
 }
 
-func newObserver(cfg Config, library string, texts *texts) (*observer, error) {
-	tracers := cmp.Or[trace.TracerProvider](cfg.TracerProvider, tracenoop.NewTracerProvider())
-	meters := cmp.Or[metric.MeterProvider](cfg.MeterProvider, metricnoop.NewMeterProvider())
-	o := &observer{texts: texts, version: cfg.Version}
+func newObserver(config Config, library string, texts *texts) (*observer, error) {
+	tracers := cmp.Or[trace.TracerProvider](config.TracerProvider, tracenoop.NewTracerProvider())
+	meters := cmp.Or[metric.MeterProvider](config.MeterProvider, metricnoop.NewMeterProvider())
+	o := &observer{texts: texts, version: config.Version}
 	o.tracer = tracers.Tracer(module, trace.WithInstrumentationVersion(library), trace.WithSchemaURL(semconv.SchemaURL))
 	meter := meters.Meter(module, metric.WithInstrumentationVersion(library), metric.WithSchemaURL(semconv.SchemaURL))
 

@@ -38,12 +38,12 @@ type pipeline struct {
 	onError   func(error)
 }
 
-func newPipeline(ctx context.Context, to endpoints, cfg Config, texts *texts) (*pipeline, error) {
-	service, err := describeService(ctx, cfg)
+func newPipeline(ctx context.Context, to endpoints, config Config, texts *texts) (*pipeline, error) {
+	service, err := describeService(ctx, config)
 	if err != nil {
 		return nil, errors.New("OTEL_RESOURCE_ATTRIBUTES is not valid; write KEY=VALUE,KEY=VALUE")
 	}
-	p := &pipeline{tracers: sdktrace.NewTracerProvider(sdktrace.WithResource(service)), texts: texts, onError: cfg.OnError}
+	p := &pipeline{tracers: sdktrace.NewTracerProvider(sdktrace.WithResource(service)), texts: texts, onError: config.OnError}
 	p.abandoned, p.abandon = context.WithCancel(context.WithoutCancel(ctx))
 
 	var errs [3]error

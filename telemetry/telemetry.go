@@ -64,32 +64,32 @@ type Telemetry struct {
 
 // Start sets up tracing. It exports to the collector at OTEL_EXPORTER_OTLP_ENDPOINT,
 // and to Langfuse if LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY are set. With neither,
-// and no provider in cfg, tracing is off.
+// and no provider in config, tracing is off.
 //
 // Start contacts no server and sets no global. Its error is for a variable that
 // cannot work.
-func Start(ctx context.Context, cfg Config) (_ *Telemetry, err error) {
+func Start(ctx context.Context, config Config) (_ *Telemetry, err error) {
 	t := &Telemetry{}
 	program, library := versions()
-	cfg.Version = cmp.Or(cfg.Version, program)
-	if cfg.OnError == nil {
-		cfg.OnError = func(err error) { slog.Warn(err.Error()) }
+	config.Version = cmp.Or(config.Version, program)
+	if config.OnError == nil {
+		config.OnError = func(err error) { slog.Warn(err.Error()) }
 	}
-	texts := newTexts(cfg)
+	texts := newTexts(config)
 
-	if cfg.TracerProvider == nil && cfg.MeterProvider == nil {
+	if config.TracerProvider == nil && config.MeterProvider == nil {
 		to, err := readEndpoints()
 		if err != nil {
 			return nil, fmt.Errorf("telemetry: %w", err)
 		} else if to == (endpoints{}) {
 			return t, nil
 		}
-		if t.pipeline, err = newPipeline(ctx, to, cfg, texts); err != nil {
+		if t.pipeline, err = newPipeline(ctx, to, config, texts); err != nil {
 			return nil, fmt.Errorf("telemetry: %w", err)
 		}
-		cfg.TracerProvider, cfg.MeterProvider = t.pipeline.tracers, t.pipeline.meters
+		config.TracerProvider, config.MeterProvider = t.pipeline.tracers, t.pipeline.meters
 	}
-	if t.observer, err = newObserver(cfg, library, texts); err != nil {
+	if t.observer, err = newObserver(config, library, texts); err != nil {
 		t.Close()
 		return nil, fmt.Errorf("telemetry: %w", err)
 	}
@@ -123,12 +123,12 @@ func (t *Telemetry) Close() {
 	}
 }
 
-func describeService(ctx context.Context, cfg Config) (*resource.Resource, error) {
+func describeService(ctx context.Context, config Config) (*resource.Resource, error) {
 	_, library := versions()
 	return resource.New(ctx,
 		resource.WithAttributes(
-			semconv.ServiceName(cmp.Or(cfg.Service, filepath.Base(os.Args[0]))),
-			semconv.ServiceVersion(cfg.Version),
+			semconv.ServiceName(cmp.Or(config.Service, filepath.Base(os.Args[0]))),
+			semconv.ServiceVersion(config.Version),
 			attribute.String("deepstep.version", library)),
 		resource.WithTelemetrySDK(), resource.WithProcessRuntimeVersion(), resource.WithFromEnv())
 }

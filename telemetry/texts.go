@@ -22,9 +22,9 @@ type texts struct {
 	mask    *strings.Replacer
 }
 
-func newTexts(cfg Config) *texts {
+func newTexts(config Config) *texts {
 	var forms []string
-	for _, secret := range append(secretsInEnv(), cfg.Secrets...) {
+	for _, secret := range append(secretsInEnv(), config.Secrets...) {
 		if secret != "" {
 			// In a call's arguments it is escaped, in one of two ways.
 			encoded, _ := json.Marshal(secret)
@@ -38,7 +38,7 @@ func newTexts(cfg Config) *texts {
 	for _, form := range slices.Compact(forms) {
 		pairs = append(pairs, form, "[secret]")
 	}
-	return &texts{content: cfg.Content || contentRequested(), mask: strings.NewReplacer(pairs...)}
+	return &texts{content: config.Content || contentRequested(), mask: strings.NewReplacer(pairs...)}
 }
 
 // clean masks secrets before it cuts, so that no half of one is left. Invalid UTF-8

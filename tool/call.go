@@ -7,6 +7,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/internal/ids"
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/internal/schema"
 	"github.com/deepstep-go/deepstep/model"
@@ -113,7 +114,7 @@ func toContent(out any) (model.Content, error) {
 	case model.Content:
 		return out, nil
 	}
-	data, err := schema.Marshal(out)
+	data, err := jsonio.Marshal(out)
 	if err != nil {
 		return nil, fmt.Errorf("the tool ran, but its result cannot be written as JSON: %w", err)
 	}

@@ -17,7 +17,7 @@ import (
 // Failures of the database as a whole, to match with errors.Is.
 var (
 	// ErrUnreachable means that Open could not connect, or that a later call could not
-	// for the whole of its patience. A commit that fails so may have been stored.
+	// for the whole of Config.Patience. A commit that fails so may have been stored.
 	ErrUnreachable = pgdb.ErrUnreachable
 	// ErrNewerFormat means that a later version of Deepstep has migrated the tables.
 	ErrNewerFormat = pgdb.ErrNewerFormat
@@ -37,14 +37,17 @@ type handle = pgdb.Handle
 
 var _ checkpoint.Saver = (*DB)(nil)
 
-// Config tunes Open. The zero Config opens the tables for writing, and creates them if need be.
+// Config tunes Open. The zero Config opens the tables for writing, and creates them
+// if need be.
 type Config struct {
+	_ [0]func() // rules out ==, so that a field of any type can be added
+
 	// MustExist makes missing tables an error.
 	MustExist bool
 	// ReadOnly opens existing tables of the newest format, and makes every write fail.
 	ReadOnly bool
-	// Patience is how long a call tries again while the database is out of reach, before it
-	// fails with ErrUnreachable. The default is 30 s.
+	// Patience is how long a call tries again while the database is out of reach,
+	// before it fails with ErrUnreachable. The default is 30 s.
 	Patience time.Duration
 }
 
@@ -53,7 +56,7 @@ type Config struct {
 // is 16 by default. It creates missing tables and migrates older ones, also when several
 // processes start at once.
 func Open(ctx context.Context, address string, config Config) (*DB, error) {
-	pool, err := pgdb.Open(ctx, address, pgdb.Options(config))
+	pool, err := pgdb.Open(ctx, address, pgdb.Options{MustExist: config.MustExist, ReadOnly: config.ReadOnly, Patience: config.Patience})
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@
 package postgres_test
 
 import (
-	"cmp"
 	"crypto/rand"
 	"strings"
 	"testing"
@@ -24,7 +23,7 @@ func TestMain(m *testing.M) { pgtest.Main(m, &shared) }
 
 func open(t *testing.T, address string, config ...postgres.Config) *postgres.DB {
 	t.Helper()
-	db, err := postgres.Open(t.Context(), address, cmp.Or(config...))
+	db, err := postgres.Open(t.Context(), address, append(config, postgres.Config{})[0])
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	return db

@@ -25,8 +25,8 @@ var (
 	ErrNotDeepstep = sqlitefile.ErrNotDeepstep
 	// ErrNewerFormat means that a later version of Deepstep wrote the file.
 	ErrNewerFormat = sqlitefile.ErrNewerFormat
-	// ErrLocked means that another process kept the file locked for the whole
-	// lock timeout. Nothing was written.
+	// ErrLocked means that another process kept the file locked for the whole of
+	// Config.LockTimeout. Nothing was written.
 	ErrLocked = sqlitefile.ErrLocked
 	// ErrDiskFull means that a write found no room. Earlier commits are intact.
 	ErrDiskFull = sqlitefile.ErrDiskFull
@@ -48,23 +48,26 @@ type handle = sqlitefile.Handle
 
 var _ checkpoint.Saver = (*DB)(nil)
 
-// Config tunes Open. The zero Config opens the file for writing, and creates it if need be.
+// Config tunes Open. The zero Config opens the file for writing, and creates it if
+// need be.
 type Config struct {
+	_ [0]func() // rules out ==, so that a field of any type can be added
+
 	// MustExist makes a missing file an error that matches fs.ErrNotExist.
 	MustExist bool
 	// ReadOnly leaves the file as it is: it is not created or migrated, and every write
 	// fails. Other processes may go on writing to it.
 	ReadOnly bool
-	// LockTimeout is how long a call waits for another process to unlock the file before it
-	// fails with ErrLocked. The default is 10 s.
+	// LockTimeout is how long a call waits for another process to unlock the file
+	// before it fails with ErrLocked. The default is 10 s.
 	LockTimeout time.Duration
 }
 
-// Open opens the database at path. It creates a missing file, readable by its
-// owner only, and migrates one of an older format. A file that it refuses with
-// ErrNotDeepstep or ErrNewerFormat is left untouched.
+// Open opens the database at path. Unless config says otherwise, it creates a missing
+// file, readable by its owner only, and migrates one of an older format. A file that it
+// refuses with ErrNotDeepstep or ErrNewerFormat is left untouched.
 func Open(path string, config Config) (*DB, error) {
-	file, err := sqlitefile.Open(path, sqlitefile.Options(config))
+	file, err := sqlitefile.Open(path, sqlitefile.Options{MustExist: config.MustExist, ReadOnly: config.ReadOnly, LockTimeout: config.LockTimeout})
 	if err != nil {
 		return nil, err
 	}

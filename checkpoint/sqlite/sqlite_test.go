@@ -4,7 +4,6 @@ package sqlite_test
 
 import (
 	"bytes"
-	"cmp"
 	"database/sql"
 	"os"
 	"path/filepath"
@@ -26,7 +25,7 @@ func newPath(t testing.TB) string { return filepath.Join(t.TempDir(), "threads.d
 
 func open(t testing.TB, path string, config ...sqlite.Config) *sqlite.DB {
 	t.Helper()
-	db, err := sqlite.Open(path, cmp.Or(config...))
+	db, err := sqlite.Open(path, append(config, sqlite.Config{})[0])
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	return db

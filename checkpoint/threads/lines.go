@@ -5,10 +5,11 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 )
 
 // Limits of an export, which Export and Import both enforce.
@@ -42,18 +43,16 @@ type lineWriter struct {
 
 // write adds a line, which must encode as an object with at least one field.
 func (w *lineWriter) write(line any) error {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(line); err != nil {
+	object, err := jsonio.Marshal(line)
+	if err != nil {
 		return err
 	}
-	body := bytes.TrimSuffix(buffer.Bytes(), []byte("}\n"))
+	body := bytes.TrimSuffix(object, []byte("}"))
 	text := append(append(body, w.sum.next(body)...), '\n')
 	if len(text) > maxLine {
 		return fmt.Errorf("a line would have %d bytes, over the limit of %d: back up the database instead", len(text), maxLine)
 	}
-	_, err := w.w.Write(text)
+	_, err = w.w.Write(text)
 	return err
 }
 

@@ -20,10 +20,10 @@ const triggerPercent = 85
 func (e *exam) examineAgent(ctx context.Context, window int) {
 	first := &firstRequest{}
 	var budget summarize.Budget
-	cfg, err := e.Agent(ctx, window)
+	config, err := e.Agent(ctx, window)
 	if err == nil {
-		first.Model, cfg.Model = cfg.Model, first
-		budget, err = start(ctx, cfg)
+		first.Model, config.Model = config.Model, first
+		budget, err = start(ctx, config)
 	}
 	if overflow, ok := errors.AsType[*model.OverflowError](err); ok {
 		e.add("compaction", failed("the agent's prompt and tools, about %d tokens, leave no room in a window of %d", overflow.Tokens, window).so(moreRoom))
@@ -45,8 +45,8 @@ func (e *exam) examineAgent(ctx context.Context, window int) {
 
 const moreRoom = "use a larger --context, or give the agent fewer tools, skills and memory files"
 
-func start(ctx context.Context, cfg deepagent.Config) (budget summarize.Budget, _ error) {
-	agent, err := deepagent.New(ctx, cfg)
+func start(ctx context.Context, config deepagent.Config) (budget summarize.Budget, _ error) {
+	agent, err := deepagent.New(ctx, config)
 	if err != nil {
 		return budget, err
 	}

@@ -62,13 +62,13 @@ type exam struct {
 
 // Run reports each check as it ends, and leaves out those that a failure makes
 // impossible. Its error is ctx's.
-func Run(ctx context.Context, cfg Config, report func(Check)) error {
-	e := &exam{Config: cfg, report: func(c Check) {
+func Run(ctx context.Context, config Config, report func(Check)) error {
+	e := &exam{Config: config, report: func(c Check) {
 		if ctx.Err() == nil {
 			report(c)
 		}
 	}}
-	if e.provider, e.name = modelspec.Split(cfg.Model); e.provider == "ollama" {
+	if e.provider, e.name = modelspec.Split(config.Model); e.provider == "ollama" {
 		e.examineOllama(ctx)
 	} else {
 		e.examineGateway(ctx)

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 )
 
 // A checker copies a value, repairing what it can and noting what it cannot.
@@ -158,7 +160,7 @@ func (c *checker) checkArray(dst []byte, v value, r *rule) []byte {
 	i := 0
 	for item := range v.items() {
 		known := len(c.problems)
-		if dst = c.checkChild(separate(dst), item, r.items); len(c.problems) > known {
+		if dst = c.checkChild(jsonio.Separate(dst), item, r.items); len(c.problems) > known {
 			c.locate(known, "["+strconv.Itoa(i)+"]")
 		}
 		i++

@@ -1,12 +1,13 @@
 package schema
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"reflect"
+
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 )
 
 // Decode stores checked arguments in the struct that target points to. It fails,
@@ -19,9 +20,7 @@ func (s *Schema) Decode(checked json.RawMessage, target any) error {
 	}
 	var err error
 	if s.freeForm {
-		decoder := json.NewDecoder(bytes.NewReader(checked))
-		decoder.UseNumber()
-		err = decoder.Decode(target)
+		err = jsonio.DecodeExact(checked, target)
 	} else {
 		err = json.Unmarshal(checked, target) // faster
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/deepstep-go/deepstep/internal/excerpt"
 )
 
 // maxProblems is how many problems a model is told at once.
@@ -153,9 +155,4 @@ func quote(v value) string {
 	return clip(string(v[:min(len(v), limit+1)]), limit)
 }
 
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "..."
-}
+func clip(text string, limit int) string { return excerpt.Bytes(text, limit, "...") }

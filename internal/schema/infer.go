@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 )
 
 // Infer returns the schema of a struct type, after each of refine has edited it.
@@ -156,7 +158,7 @@ func appendShown(dst []byte, schema value) []byte {
 			}
 			dst = append(dst, '}')
 		case v.kind() == kindString:
-			unescaped, _ := Marshal(string(v.text())) // a string cannot fail
+			unescaped, _ := jsonio.Marshal(string(v.text())) // a string cannot fail
 			dst = append(appendKey(dst, key), unescaped...)
 		default:
 			dst = append(appendKey(dst, key), v...)

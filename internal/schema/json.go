@@ -7,6 +7,8 @@ import (
 	"iter"
 	"math/big"
 	"strconv"
+
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 )
 
 // A value is valid JSON with no space around it. Reading it in place keeps
@@ -221,26 +223,6 @@ func (v value) equal(other value) bool {
 	return bytes.Equal(v, other)
 }
 
-// Marshal is json.Marshal without HTML escapes, which cost a model tokens and
-// make code hard for it to read.
-func Marshal(v any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
-		return nil, err
-	}
-	return out.Bytes()[:out.Len()-1], nil // without the newline
-}
-
-// separate appends a comma unless dst has just opened an array or object.
-func separate(dst []byte) []byte {
-	if last := dst[len(dst)-1]; last != '{' && last != '[' {
-		return append(dst, ',')
-	}
-	return dst
-}
-
 func appendKey(dst []byte, key value) []byte {
-	return append(append(separate(dst), key...), ':')
+	return append(append(jsonio.Separate(dst), key...), ':')
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 )
 
 // Mend rewrites the near misses in args, a valid JSON object, that Check would refuse
@@ -150,7 +152,7 @@ func (m *mender) mend(dst []byte, v value, r *rule, name string, depth int) []by
 	case v.kind() == kindArray:
 		dst = append(dst, '[')
 		for item := range v.items() {
-			dst = m.mend(separate(dst), item, r.items, name, depth+1)
+			dst = m.mend(jsonio.Separate(dst), item, r.items, name, depth+1)
 		}
 		return append(dst, ']')
 	case v.kind() == kindString && !r.lists(v):

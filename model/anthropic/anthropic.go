@@ -59,14 +59,14 @@ var service = wire.Service{
 	Provider: "anthropic", URL: "https://api.anthropic.com", URLVar: "ANTHROPIC_BASE_URL", KeyVar: "ANTHROPIC_API_KEY", Hosted: true,
 }
 
-// New returns the model of that name. It checks cfg but does not contact the
+// New returns the model of that name. It checks config but does not contact the
 // server; [Model.Describe] does.
-func New(name string, cfg Config) (*Model, error) {
-	if !slices.Contains([]string{"", "off", "on", "low", "medium", "high", "xhigh", "max"}, cfg.Think) {
-		return nil, fmt.Errorf("anthropic: Config.Think is %q; it must be off, on, low, medium, high, xhigh or max", cfg.Think)
+func New(name string, config Config) (*Model, error) {
+	if !slices.Contains([]string{"", "off", "on", "low", "medium", "high", "xhigh", "max"}, config.Think) {
+		return nil, fmt.Errorf("anthropic: Config.Think is %q; it must be off, on, low, medium, high, xhigh or max", config.Think)
 	}
 	server, err := wire.Connect(service, name, wire.Settings{
-		BaseURL: cfg.BaseURL, APIKey: cfg.APIKey, Window: cfg.Window, Headers: cfg.Headers, HTTPClient: cfg.HTTPClient,
+		BaseURL: config.BaseURL, APIKey: config.APIKey, Window: config.Window, Headers: config.Headers, HTTPClient: config.HTTPClient,
 	})
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func New(name string, cfg Config) (*Model, error) {
 	if server.Key != "" {
 		options = append(options, option.WithAPIKey(server.Key))
 	}
-	return &Model{server: server, client: sdk.NewClient(options...), think: cfg.Think}, nil
+	return &Model{server: server, client: sdk.NewClient(options...), think: config.Think}, nil
 }
 
 // Describe returns what the server says of the model. It asks until it has had one

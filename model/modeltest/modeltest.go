@@ -34,11 +34,13 @@ type settings struct {
 
 // Config tunes a Model; see Model.With.
 type Config struct {
+	_ [0]func() // rules out ==, so that a field of any type can be added
+
 	// Info replaces all that Describe reports, to test what depends on a model's name or
 	// abilities. The replies stay as scripted.
 	Info *model.Info
-	// Window is the one that Describe reports. The default is 128,000 tokens, and a negative
-	// value means unknown. Requests are not measured against it.
+	// Window is the one that Describe reports. The default is 128,000 tokens, and a
+	// negative value means unknown. Requests are not measured against it.
 	Window int
 	// Delay is the pause between the words of a streamed reply.
 	Delay time.Duration

@@ -1,7 +1,6 @@
 package ollama
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/ollama/ollama/api"
 
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 	"github.com/deepstep-go/deepstep/model/internal/wire"
 )
 
@@ -80,9 +80,7 @@ func checkOptions(options map[string]any) error {
 	if err != nil {
 		return err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(new(api.Options))
+	return jsonio.DecodeStrict(data, new(api.Options))
 }
 
 func (c Config) think() api.ThinkValue {

@@ -15,13 +15,13 @@ type Embedder struct {
 }
 
 // NewEmbedder returns the embedding model of that name, such as
-// "nomic-embed-text". It checks cfg, in which Think and Temperature must be
+// "nomic-embed-text". It checks config, in which Think and Temperature must be
 // unset, but does not contact the server.
-func NewEmbedder(name string, cfg Config) (*Embedder, error) {
-	if cfg.Think != "" || cfg.Temperature != 0 {
+func NewEmbedder(name string, config Config) (*Embedder, error) {
+	if config.Think != "" || config.Temperature != 0 {
 		return nil, errors.New("ollama: Config.Think and Config.Temperature do not apply to an embedder; leave them unset")
 	}
-	remote, err := newRemote(name, cfg)
+	remote, err := newRemote(name, config)
 	if err != nil {
 		return nil, fmt.Errorf("ollama: %w", err)
 	}

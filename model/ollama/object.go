@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
+
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 )
 
 // member is one name and value of a JSON object. Objects are lists here, not
@@ -43,22 +45,12 @@ func marshalObject(members iter.Seq2[string, any]) (json.RawMessage, error) {
 		if len(object) > 1 {
 			object = append(object, ',')
 		}
-		key, _ := marshal(name) // A string always encodes.
-		encoded, err := marshal(value)
+		key, _ := jsonio.Marshal(name) // A string always encodes.
+		encoded, err := jsonio.Marshal(value)
 		if err != nil {
 			return nil, err
 		}
 		object = append(append(append(object, key...), ':'), encoded...)
 	}
 	return append(object, '}'), nil
-}
-
-// marshal is json.Marshal for people and models to read: <, > and & stay as they
-// are.
-func marshal(value any) ([]byte, error) {
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
 }

@@ -30,14 +30,14 @@ type Model struct {
 
 var _ model.Model = (*Model)(nil)
 
-// New returns the chat model of that name, such as "qwen3:8b". It checks cfg but
-// does not contact the server; [Model.Describe] does.
-func New(name string, cfg Config) (*Model, error) {
-	remote, err := newRemote(name, cfg)
+// New returns the chat model of that name, such as "qwen3:8b". It checks config
+// but does not contact the server; [Model.Describe] does.
+func New(name string, config Config) (*Model, error) {
+	remote, err := newRemote(name, config)
 	if err != nil {
 		return nil, fmt.Errorf("ollama: %w", err)
 	}
-	return &Model{remote: remote, think: cfg.think(), temperature: cfg.Temperature}, nil
+	return &Model{remote: remote, think: config.think(), temperature: config.Temperature}, nil
 }
 
 // Describe returns the model's name and the window that every request sets. It

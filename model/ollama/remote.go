@@ -35,33 +35,33 @@ type traits struct {
 	blind  bool // known not to take images
 }
 
-func newRemote(name string, cfg Config) (*remote, error) {
+func newRemote(name string, config Config) (*remote, error) {
 	if strings.TrimSpace(name) == "" {
 		return nil, errors.New("the model's name is empty; `ollama list` shows the names")
 	}
-	if err := cfg.validate(); err != nil {
+	if err := config.validate(); err != nil {
 		return nil, err
 	}
-	base, err := ollamahost.Parse(cfg.BaseURL)
+	base, err := ollamahost.Parse(config.BaseURL)
 	if err != nil {
 		return nil, err
 	}
 	public := url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path}
-	headers, err := wire.CheckHeaders("Config", cfg.Headers)
+	headers, err := wire.CheckHeaders("Config", config.Headers)
 	if err != nil {
 		return nil, err
 	}
-	slots, err := cmp.Or(cfg.Limiter, new(Limiter)).slotsOf(public.String())
+	slots, err := cmp.Or(config.Limiter, new(Limiter)).slotsOf(public.String())
 	if err != nil {
 		return nil, err
 	}
 	return &remote{
-		client:    api.NewClient(base, adapt(cfg.HTTPClient, headers)),
+		client:    api.NewClient(base, adapt(config.HTTPClient, headers)),
 		address:   public.String(),
 		name:      name,
-		window:    cfg.Window,
-		keepAlive: api.Duration{Duration: cmp.Or(cfg.KeepAlive, defaultKeepAlive)},
-		extra:     maps.Clone(cfg.Options),
+		window:    config.Window,
+		keepAlive: api.Duration{Duration: cmp.Or(config.KeepAlive, defaultKeepAlive)},
+		extra:     maps.Clone(config.Options),
 		headers:   headers,
 		slots:     slots,
 	}, nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ollama/ollama/api"
 
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 	"github.com/deepstep-go/deepstep/model"
 )
 
@@ -71,7 +72,7 @@ func (s *schema) describe(text string) {
 }
 
 func (s *schema) note(keyword string, value any) {
-	text, _ := marshal(value) // Every value here was parsed from JSON.
+	text, _ := jsonio.Marshal(value) // Every value here was parsed from JSON.
 	s.notes = append(s.notes, keyword+": "+string(text))
 }
 

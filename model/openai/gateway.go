@@ -28,8 +28,8 @@ const (
 
 // NewGateway returns the model of that name on any server of Chat Completions,
 // such as llama.cpp or vLLM. It reads GATEWAY_BASE_URL and GATEWAY_API_KEY.
-func NewGateway(name string, cfg Config) (*Model, error) {
-	m, err := connectChat(gateway, name, cfg)
+func NewGateway(name string, config Config) (*Model, error) {
+	m, err := connectChat(gateway, name, config)
 	if err == nil && m.server.Base.Host == nvidiaHost {
 		m.options = append(m.options, option.WithHeader("X-Billing-Invoke-Origin", appName))
 	}
@@ -39,8 +39,8 @@ func NewGateway(name string, cfg Config) (*Model, error) {
 // NewOpenRouter returns OpenRouter's model of that name, such as "qwen/qwen3-32b".
 // It reads OPENROUTER_API_KEY and OPENROUTER_BASE_URL. Requests name Deepstep as
 // their app, unless Config.Headers has HTTP-Referer and X-OpenRouter-Title.
-func NewOpenRouter(name string, cfg Config) (*Model, error) {
-	m, err := connectChat(openRouter, name, cfg)
+func NewOpenRouter(name string, config Config) (*Model, error) {
+	m, err := connectChat(openRouter, name, config)
 	if err == nil {
 		m.options = append(m.options, option.WithHeader("HTTP-Referer", appURL), option.WithHeader("X-OpenRouter-Title", appName))
 	}
@@ -50,11 +50,11 @@ func NewOpenRouter(name string, cfg Config) (*Model, error) {
 // NewOllaBridge returns the model of that name behind OllaBridge. It reads
 // OLLABRIDGE_URL, which defaults to port 11435 of this machine, and
 // OLLABRIDGE_API_KEY.
-func NewOllaBridge(name string, cfg Config) (*Model, error) {
-	if cfg.Think != "" {
+func NewOllaBridge(name string, config Config) (*Model, error) {
+	if config.Think != "" {
 		return nil, errors.New("ollabridge: Config.Think is set, but OllaBridge does not pass it on; leave it unset")
 	}
-	m, err := connectChat(ollaBridge, name, cfg)
+	m, err := connectChat(ollaBridge, name, config)
 	if err != nil {
 		return nil, err
 	}
@@ -66,8 +66,8 @@ func NewOllaBridge(name string, cfg Config) (*Model, error) {
 	return m, nil
 }
 
-func connectChat(service wire.Service, name string, cfg Config) (*Model, error) {
-	m, err := connect(service, name, cfg)
+func connectChat(service wire.Service, name string, config Config) (*Model, error) {
+	m, err := connect(service, name, config)
 	if err != nil {
 		return nil, err
 	}

@@ -65,9 +65,9 @@ var hosted = wire.Service{
 
 // New returns OpenAI's model of that name, on the Responses API. It reads
 // OPENAI_API_KEY, OPENAI_BASE_URL, OPENAI_ORG_ID and OPENAI_PROJECT_ID. Like the
-// other constructors, it checks cfg but does not contact the server.
-func New(name string, cfg Config) (*Model, error) {
-	m, err := connect(hosted, name, cfg)
+// other constructors, it checks config but does not contact the server.
+func New(name string, config Config) (*Model, error) {
+	m, err := connect(hosted, name, config)
 	if err != nil {
 		return nil, err
 	}
@@ -83,18 +83,18 @@ func New(name string, cfg Config) (*Model, error) {
 
 // connect gathers options for the SDK's services. Its Client is not used, since
 // that would add OpenAI's variables to a gateway's requests.
-func connect(service wire.Service, name string, cfg Config) (*Model, error) {
+func connect(service wire.Service, name string, config Config) (*Model, error) {
 	server, err := wire.Connect(service, name, wire.Settings{
-		BaseURL: cfg.BaseURL, APIKey: cfg.APIKey, Window: cfg.Window, Headers: cfg.Headers, HTTPClient: cfg.HTTPClient,
+		BaseURL: config.BaseURL, APIKey: config.APIKey, Window: config.Window, Headers: config.Headers, HTTPClient: config.HTTPClient,
 	})
 	if err != nil {
 		return nil, err
 	}
 	server.Base.Path = cmp.Or(strings.TrimSuffix(server.Base.Path, "/chat/completions"), "/v1")
 
-	m := &Model{server: server, effort: cmp.Or(efforts[cfg.Think], cfg.Think)}
+	m := &Model{server: server, effort: cmp.Or(efforts[config.Think], config.Think)}
 	if !slices.Contains([]string{"", "none", "minimal", "low", "medium", "high", "xhigh", "max"}, m.effort) {
-		return nil, fmt.Errorf("%s: Config.Think is %q; it must be off, on, minimal, low, medium, high, xhigh or max", service.Provider, cfg.Think)
+		return nil, fmt.Errorf("%s: Config.Think is %q; it must be off, on, minimal, low, medium, high, xhigh or max", service.Provider, config.Think)
 	}
 	m.options = []option.RequestOption{option.WithBaseURL(server.Base.String()), option.WithHTTPClient(server), option.WithMaxRetries(0)}
 	if server.Key != "" {

@@ -16,7 +16,7 @@ import (
 	"github.com/deepstep-go/deepstep/model/openai"
 )
 
-type opener func(name string, cfg Config) (model.Model, error)
+type opener func(name string, config Config) (model.Model, error)
 
 var openers = map[string]opener{
 	"ollama":     openOllama,
@@ -33,7 +33,7 @@ var openers = map[string]opener{
 // have colons of its own.
 //
 // Open does not contact the server; the model's Describe does.
-func Open(spec string, cfg Config) (model.Model, error) {
+func Open(spec string, config Config) (model.Model, error) {
 	provider, name := modelspec.Split(spec)
 	open := openers[provider]
 	switch {
@@ -45,11 +45,11 @@ func Open(spec string, cfg Config) (model.Model, error) {
 	case name == "":
 		return nil, fmt.Errorf("%q names no model; write %s:MODEL", spec, provider)
 	}
-	cfg, err := cfg.resolve(provider, provider+":"+name)
+	config, err := config.resolve(provider, provider+":"+name)
 	if err != nil {
 		return nil, err
 	}
-	m, err := open(name, cfg)
+	m, err := open(name, config)
 	if err != nil {
 		return nil, err // Not m, which would be a nil pointer inside an interface.
 	}
@@ -58,28 +58,28 @@ func Open(spec string, cfg Config) (model.Model, error) {
 
 func known() string { return strings.Join(slices.Sorted(maps.Keys(openers)), ", ") }
 
-func openOllama(name string, cfg Config) (model.Model, error) {
-	if cfg.APIKey != "" {
+func openOllama(name string, config Config) (model.Model, error) {
+	if config.APIKey != "" {
 		return nil, errors.New("ollama: Config.APIKey is set, but Ollama takes no key; for a proxy in front of it, use Config.Headers")
 	}
 	return ollama.New(name, ollama.Config{
-		BaseURL: cfg.BaseURL, Window: cfg.Window, Think: cfg.Think,
-		Limiter: cfg.Limiter, Headers: cfg.Headers, HTTPClient: cfg.HTTPClient,
+		BaseURL: config.BaseURL, Window: config.Window, Think: config.Think,
+		Limiter: config.Limiter, Headers: config.Headers, HTTPClient: config.HTTPClient,
 	})
 }
 
-func openAnthropic(name string, cfg Config) (model.Model, error) {
+func openAnthropic(name string, config Config) (model.Model, error) {
 	return anthropic.New(name, anthropic.Config{
-		BaseURL: cfg.BaseURL, APIKey: cfg.APIKey, Window: cfg.Window, Think: cfg.Think,
-		Headers: cfg.Headers, HTTPClient: cfg.HTTPClient,
+		BaseURL: config.BaseURL, APIKey: config.APIKey, Window: config.Window, Think: config.Think,
+		Headers: config.Headers, HTTPClient: config.HTTPClient,
 	})
 }
 
 func onOpenAI(build func(string, openai.Config) (*openai.Model, error)) opener {
-	return func(name string, cfg Config) (model.Model, error) {
+	return func(name string, config Config) (model.Model, error) {
 		return build(name, openai.Config{
-			BaseURL: cfg.BaseURL, APIKey: cfg.APIKey, Window: cfg.Window, Think: cfg.Think,
-			Headers: cfg.Headers, HTTPClient: cfg.HTTPClient,
+			BaseURL: config.BaseURL, APIKey: config.APIKey, Window: config.Window, Think: config.Think,
+			Headers: config.Headers, HTTPClient: config.HTTPClient,
 		})
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/definition"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/pathtree"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/storage"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/permission"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/skills"
@@ -33,7 +34,7 @@ func cleaned(paths []string) (clean []string) {
 }
 
 func inside(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/") })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(path+"/", pathtree.Inside(dir)) })
 }
 
 // isFixed reports whether a memory file is part of the agent, rather than its notes.

@@ -14,6 +14,7 @@ import (
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/task"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/permission"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/profile"
+	"github.com/deepstep-go/deepstep/prebuilt/internal/statefiles"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 )
 
@@ -38,10 +39,8 @@ func resolve(ctx context.Context, config Config, found *problems) *plan {
 	if config.Backend == nil {
 		config.Backend = backend.State()
 	}
-	if provider, ok := config.Backend.(react.ChannelProvider); ok {
-		// Whichever middleware serves the files, sub-agents need them to pass through.
-		config.Channels = slices.Concat(provider.Channels(), config.Channels)
-	}
+	// Whichever middleware serves the files, sub-agents need them to pass through.
+	config.Channels = slices.Concat(statefiles.Channels(config.Backend), config.Channels)
 	r := &resolver{Config: config, found: found, gateable: map[string]bool{}, reach: make([]reach, len(config.Profiles)), models: map[string]bool{}}
 	var copies map[string]*storage.Copy
 	if r.Sealed {

@@ -1,7 +1,6 @@
 package react
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/tool"
 )
@@ -71,9 +71,7 @@ func decisions(ctx context.Context, request ApprovalRequest, check func(Approval
 }
 
 func decodeDecisions(data json.RawMessage) (answer ApprovalAnswer, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&answer); err != nil {
+	if err := jsonio.DecodeStrict(data, &answer); err != nil {
 		return answer, fmt.Errorf(`it must be a list of decisions (%w): make it with react.Decide, or send {"decisions": [...]}`, err)
 	}
 	return answer, nil

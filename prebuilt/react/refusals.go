@@ -1,7 +1,6 @@
 package react
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/reducers"
@@ -117,9 +117,7 @@ func (r refusals) standing(action string) Decision {
 func actionKey(call model.ToolCall, t *tool.Tool) string {
 	args, _ := t.Check(call.Args) // only valid calls are gated
 	var value any
-	decoder := json.NewDecoder(bytes.NewReader(args))
-	decoder.UseNumber()
-	if decoder.Decode(&value) == nil {
+	if jsonio.DecodeExact(args, &value) == nil {
 		args, _ = json.Marshal(value) // sorts the keys
 	}
 	return seal(model.ToolCall{Name: call.Name, Args: args})

@@ -6,7 +6,6 @@ import (
 
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react/internal/mend"
-	"github.com/deepstep-go/deepstep/prebuilt/react/repair"
 )
 
 // The repairs stand at three depths. Loops are watched for outside the wrappers, which
@@ -17,7 +16,7 @@ func (a *agent) allowRepairs(config Config) (err error) {
 	switch {
 	case !config.Repairs.Off:
 		a.mender, err = mend.New(config.Repairs, a.specs)
-	case config.Repairs != repair.Config{Off: true}:
+	case config.Repairs.MaxRetries != 0 || config.Repairs.MaxRepeats != 0:
 		err = errors.New("- the limits in Config.Repairs have no effect when it is Off: remove them, or Off")
 	}
 	return err

@@ -16,6 +16,8 @@ import (
 
 // Config says how much to record or to load.
 type Config struct {
+	_ [0]func() // rules out ==, so that a field of any type can be added
+
 	// Content includes prompts, replies, arguments, results and the text of errors. They
 	// are recorded before any middleware has redacted them.
 	Content bool

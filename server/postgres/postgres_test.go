@@ -3,7 +3,6 @@
 package postgres_test
 
 import (
-	"cmp"
 	"context"
 	"sync/atomic"
 	"testing"
@@ -25,7 +24,7 @@ var shared *pgtest.Server
 func TestMain(m *testing.M) { pgtest.Main(m, &shared) }
 
 func open(t *testing.T, address string, config ...postgres.Config) tables.Tables {
-	db, err := postgres.Open(t.Context(), address, cmp.Or(config...))
+	db, err := postgres.Open(t.Context(), address, append(config, postgres.Config{})[0])
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	return tables.Of(pgtables.New(db))

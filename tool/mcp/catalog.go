@@ -14,7 +14,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/deepstep-go/deepstep/internal/schema"
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/tool"
 )
@@ -129,5 +129,5 @@ func parametersOf(input any) (json.RawMessage, error) {
 	if (!isObject && input != nil) || complete["type"] != "object" {
 		return nil, errors.New("unusable schema: it must describe an object")
 	}
-	return schema.Marshal(complete)
+	return jsonio.Marshal(complete)
 }

@@ -9,8 +9,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 	"github.com/deepstep-go/deepstep/internal/jsonvalue"
-	"github.com/deepstep-go/deepstep/internal/schema"
 	"github.com/deepstep-go/deepstep/model"
 )
 
@@ -35,7 +35,7 @@ func contentOf(result *sdk.CallToolResult) (content model.Content) {
 	}
 	// It came from JSON. The SDK's versions differ in how they hold its numbers and null.
 	if structured, _ := jsonvalue.Of(result.StructuredContent); structured != nil && !repeats(structured, texts) {
-		data, _ := schema.Marshal(structured)
+		data, _ := jsonio.Marshal(structured)
 		content = append(content, text("%s", data))
 	}
 	switch {

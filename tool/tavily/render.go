@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/deepstep-go/deepstep/internal/excerpt"
 )
 
 const (
@@ -61,12 +63,7 @@ func share(texts []string, room int) []string {
 
 func length(text string) int { return utf8.RuneCountInString(text) }
 
-func clip(text string, limit int) string {
-	if length(text) <= limit {
-		return text
-	}
-	return string([]rune(text)[:limit-1]) + "…"
-}
+func clip(text string, limit int) string { return excerpt.Chars(text, limit, "…") }
 
 // oneLine also keeps a page from posing as the next result.
 func oneLine(text string) string {

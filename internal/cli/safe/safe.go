@@ -5,12 +5,13 @@
 package safe
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 )
 
 // Text escapes every control character but newline and tab. It works one character
@@ -30,13 +31,11 @@ func Line(text string) string { return Text(strings.Join(strings.Fields(text), "
 // WriteJSON writes value as one line of JSON. It decodes to the same value as usual,
 // but uses escapes for the characters that encoding/json would let through.
 func WriteJSON(w io.Writer, value any) error {
-	var line strings.Builder
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	line, err := jsonio.Marshal(value)
+	if err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, escape(line.String(), func(r rune) string {
+	_, err = io.WriteString(w, escape(string(line)+"\n", func(r rune) string {
 		if high, low := utf16.EncodeRune(r); high != unicode.ReplacementChar {
 			return fmt.Sprintf(`\u%04x\u%04x`, high, low)
 		}

@@ -34,9 +34,6 @@ func checkWindow(tokens int) error {
 	return nil
 }
 
-// OpenModel returns the agent's model, without contacting its server.
-func (s Settings) OpenModel() (model.Model, error) { return s.openModel(s.Model, s.Context, nil) }
-
 func (s Settings) openModel(spec string, window int, limiter *ollama.Limiter) (model.Model, error) {
 	config := provider.Config{Window: window, Limiter: limiter}
 	if providerOf(spec) == providerOf(s.Model) {

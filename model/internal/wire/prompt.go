@@ -3,7 +3,6 @@ package wire
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -141,21 +140,6 @@ func prepareMessage(m model.Message, t Traits, issuer string) (model.Message, er
 	return m, nil
 }
 
-// LeftOut stands in for what a tool read and the model cannot take.
-func LeftOut(block model.Block) string {
-	return "[Content of type " + cmp.Or(block.MIMEType, string(block.Type)) + " was left out, because this model cannot take it.]"
-}
-
-// sendable lists the encodings that all the APIs take.
-var sendable = map[model.BlockType][]string{
-	model.BlockImage: {"image/png", "image/jpeg", "image/gif", "image/webp"},
-	model.BlockFile:  {"application/pdf"},
-}
-
-func takes(t Traits, block model.Block) bool {
-	return slices.Contains(t.Media, block.Type) && slices.Contains(sendable[block.Type], block.MIMEType)
-}
-
 // objectArgs quotes inside an object whatever is not one, since servers parse the
 // arguments of earlier calls and fail the request over them.
 func objectArgs(call model.ToolCall) json.RawMessage {
@@ -168,32 +152,6 @@ func objectArgs(call model.ToolCall) json.RawMessage {
 	}
 	args, _ := json.Marshal(map[string]string{"malformed_args": malformed})
 	return args
-}
-
-// Paragraphs joins the text blocks of content.
-func Paragraphs(content model.Content) string {
-	var texts []string
-	for _, block := range content {
-		if block.Type == model.BlockText {
-			texts = append(texts, block.Text)
-		}
-	}
-	return strings.Join(texts, "\n\n")
-}
-
-// Media returns the blocks that are neither text nor thinking.
-func Media(content model.Content) (media model.Content) {
-	for _, block := range content {
-		if block.Type != model.BlockText && block.Type != model.BlockThinking {
-			media = append(media, block)
-		}
-	}
-	return media
-}
-
-// DataURL returns a media block as a data: URL.
-func DataURL(block model.Block) string {
-	return "data:" + block.MIMEType + ";base64," + base64.StdEncoding.EncodeToString(block.Data)
 }
 
 var plainID = regexp.MustCompile(`^[\w-]{1,64}$`)

@@ -24,6 +24,8 @@ import (
 // Agent is a served graph that has the channel "messages". It gets the job as its only
 // message, and shares no files, permissions or approvals with the local agent.
 type Agent struct {
+	_ [0]func() // rules out ==, so that a field of any type can be added
+
 	Name string
 	// Description tells the local agent's model what this one is good for.
 	Description string

@@ -21,9 +21,8 @@ import (
 // this package, [io/fs.ErrNotExist] or [io/fs.ErrPermission] where one applies.
 // A model reads their text, so it names no path outside the tree.
 //
-// Further abilities are optional: see [Deleter], [Executor], [Resolver]
-// and [Ranker]. A backend that keeps data in the graph's state also
-// has the method
+// Further abilities are optional: see [Deleter], [Executor], [Resolver] and
+// [Ranker]. A backend that keeps data in the graph's state also has the method
 //
 //	Channels() []state.Channel
 type Backend interface {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/pathtree"
 	"github.com/deepstep-go/deepstep/state"
 )
 
@@ -39,13 +40,13 @@ func (m mount) restore(err error) error {
 }
 
 func (c *composite) owner(name string) mount {
-	return c.mounts[slices.IndexFunc(c.mounts, func(m mount) bool { return within(name, m.dir) })]
+	return c.mounts[slices.IndexFunc(c.mounts, func(m mount) bool { return pathtree.Within(name, m.dir) })]
 }
 
 // below returns the routes that lie strictly below dir.
 func (c *composite) below(dir string) (routes []mount) {
 	for _, m := range c.mounts {
-		if m.dir != dir && within(m.dir, dir) {
+		if m.dir != dir && pathtree.Within(m.dir, dir) {
 			routes = append(routes, m)
 		}
 	}
@@ -90,8 +91,8 @@ func (c *composite) List(ctx context.Context, dir string) ([]Entry, error) {
 	}
 	entries := make([]Entry, 0, len(routes)+len(own))
 	for _, route := range routes {
-		child, _, _ := strings.Cut(route.dir[len(inside(dir)):], "/")
-		entries = append(entries, Entry{Path: inside(dir) + child, IsDir: true})
+		child, _, _ := strings.Cut(route.dir[len(pathtree.Inside(dir)):], "/")
+		entries = append(entries, Entry{Path: pathtree.Inside(dir) + child, IsDir: true})
 	}
 	for _, entry := range own {
 		entry.Path = m.outer(entry.Path)

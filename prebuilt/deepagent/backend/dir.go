@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/dircache"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/pathtree"
 )
 
 // Directory is a [Backend], [Deleter] and [Resolver] over a directory on disk,
@@ -64,7 +65,7 @@ func (d *Directory) List(ctx context.Context, path string) (entries []Entry, err
 		}
 		entries = make([]Entry, len(children))
 		for i, child := range children {
-			entries[i] = d.describe(inside(path)+child.Name(), child)
+			entries[i] = d.describe(pathtree.Inside(path)+child.Name(), child)
 		}
 		slices.SortFunc(entries, byPath)
 		return nil

@@ -7,6 +7,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/pathtree"
 )
 
 // maxLinks is how many links one path may pass through, as on Linux.
@@ -73,7 +75,7 @@ func (d *Directory) readLink(name string) (string, error) {
 // fromHost makes the target of an absolute link relative to the root.
 func (d *Directory) fromHost(target string) (string, error) {
 	for _, root := range d.hostPaths {
-		if rest, ok := strings.CutPrefix(target+"/", inside(root)); ok {
+		if rest, ok := strings.CutPrefix(target+"/", pathtree.Inside(root)); ok {
 			return rest, nil
 		}
 	}

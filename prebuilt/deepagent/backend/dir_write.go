@@ -11,6 +11,7 @@ import (
 	"path"
 
 	"github.com/deepstep-go/deepstep/internal/observe"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/pathtree"
 )
 
 // maxEdit bounds the one operation that holds a whole file in memory.
@@ -122,7 +123,7 @@ func (d *Directory) replace(path string, data []byte, old fs.FileInfo, ready fun
 		}
 		perm = 0o600 // until it has the old file's owner and mode
 	}
-	name := local(inside(parent(path)) + ".deepstep-" + rand.Text() + ".tmp")
+	name := local(pathtree.Inside(parent(path)) + ".deepstep-" + rand.Text() + ".tmp")
 	temp, err := d.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/pathtree"
 	"github.com/deepstep-go/deepstep/reducers"
 	"github.com/deepstep-go/deepstep/state"
 )
@@ -120,7 +121,7 @@ func (t *tree) version(path string) string {
 }
 
 func (t *tree) isDir(path string) bool {
-	for range t.Prefix(inside(path)) {
+	for range t.Prefix(pathtree.Inside(path)) {
 		return true
 	}
 	return path == "/"

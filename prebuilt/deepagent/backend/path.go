@@ -52,10 +52,4 @@ func at(ctx context.Context, op, name string, do func(name string) error) error 
 	return nil
 }
 
-// inside returns the prefix that every path below dir starts with.
-func inside(dir string) string { return strings.TrimSuffix(dir, "/") + "/" }
-
-// within reports whether name is dir or lies below it.
-func within(name, dir string) bool { return name == dir || strings.HasPrefix(name, inside(dir)) }
-
 func byPath(a, b Entry) int { return strings.Compare(a.Path, b.Path) }

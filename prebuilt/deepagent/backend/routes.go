@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/pathtree"
 	"github.com/deepstep-go/deepstep/state"
 )
 
@@ -30,20 +31,20 @@ type CompositeConfig struct {
 // Composite joins backends into one tree, and has the channels of them all. It
 // copies the routes, and does not close its parts. Ask [CanExecute] and
 // [CanDelete] what it is able to do.
-func Composite(cfg CompositeConfig) (Backend, error) {
-	if cfg.Default == nil {
+func Composite(config CompositeConfig) (Backend, error) {
+	if config.Default == nil {
 		return nil, errors.New("backend: CompositeConfig.Default is nil: set it, to State() for example")
 	}
-	artifacts, err := Clean(cmp.Or(cfg.ArtifactsRoot, ArtifactsRoot(cfg.Default)))
+	artifacts, err := Clean(cmp.Or(config.ArtifactsRoot, ArtifactsRoot(config.Default)))
 	if err != nil {
 		return nil, fmt.Errorf("backend: CompositeConfig.ArtifactsRoot: %w", err)
 	}
-	routes, err := cleanRoutes(cfg.Routes)
+	routes, err := cleanRoutes(config.Routes)
 	if err != nil {
 		return nil, fmt.Errorf("backend: CompositeConfig.Routes: %w", err)
 	}
 	c := &composite{artifacts: artifacts}
-	c.attach("/", cfg.Default)
+	c.attach("/", config.Default)
 	for _, dir := range slices.Sorted(maps.Keys(routes)) {
 		c.attach(dir, routes[dir])
 	}
@@ -75,7 +76,7 @@ func cleanRoutes(given map[string]Backend) (map[string]Backend, error) {
 // attach puts b at dir, over whatever was there. A composite is taken apart, so
 // that its routes count as routes of the whole.
 func (c *composite) attach(dir string, b Backend) {
-	c.mounts = slices.DeleteFunc(c.mounts, func(m mount) bool { return within(m.dir, dir) })
+	c.mounts = slices.DeleteFunc(c.mounts, func(m mount) bool { return pathtree.Within(m.dir, dir) })
 	parts := []mount{{"/", b}}
 	if nested, ok := b.(*composite); ok {
 		parts = nested.mounts

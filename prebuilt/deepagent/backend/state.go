@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/pathtree"
 	"github.com/deepstep-go/deepstep/state"
 )
 
@@ -34,7 +35,7 @@ func (*thread) List(ctx context.Context, path string) (entries []Entry, err erro
 		if !t.isDir(path) {
 			return fs.ErrNotExist
 		}
-		entries = t.appendChildren(nil, inside(path), inside(path))
+		entries = t.appendChildren(nil, pathtree.Inside(path), pathtree.Inside(path))
 		slices.SortFunc(entries, byPath)
 		return nil
 	})
@@ -154,7 +155,7 @@ func (t *tree) deletion(path string) Update {
 	if file, ok := t.Get(path); ok {
 		update[path] = &Change{Base: file.hash(), Deleted: true}
 	}
-	for below, file := range t.Prefix(inside(path)) {
+	for below, file := range t.Prefix(pathtree.Inside(path)) {
 		update[below] = &Change{Base: file.hash(), Deleted: true}
 	}
 	return update

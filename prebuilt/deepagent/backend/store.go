@@ -30,14 +30,14 @@ type StoreConfig struct {
 // Store returns a backend that keeps files in the long-term store, where every
 // thread sees them. Each is one item: its key is the path and its value a
 // [File]. The backend is a [Deleter], and a [Ranker] that puts the newest first.
-func Store(cfg StoreConfig) (Backend, error) {
-	if cfg.Namespace == nil {
+func Store(config StoreConfig) (Backend, error) {
+	if config.Namespace == nil {
 		return nil, errors.New("backend: StoreConfig.Namespace is nil: set it to a function that says whose files these are")
 	}
-	return &stored{cfg}, nil
+	return &stored{config}, nil
 }
 
-type stored struct{ cfg StoreConfig }
+type stored struct{ config StoreConfig }
 
 // storeLocks is shared because several backends can hold one namespace.
 var storeLocks locks
@@ -150,7 +150,7 @@ func (s *stored) on(ctx context.Context, op, path string, do func(shelf, string)
 		if len(path) > store.MaxNameSize {
 			return fmt.Errorf("%w: it is over %d bytes long", ErrInvalidPath, store.MaxNameSize)
 		}
-		sh := shelf{owner: s, store: s.cfg.Store}
+		sh := shelf{owner: s, store: s.config.Store}
 		if sh.store == nil {
 			if sh.store, err = graph.Store(ctx); err != nil {
 				return fmt.Errorf("StoreConfig.Store is nil, so files need the store of a running graph: %w", err)
@@ -167,7 +167,7 @@ var namespacePart = regexp.MustCompile(`^[A-Za-z0-9_.@+:~-]+$`)
 
 // Namespace returns the labels under which a call's files are kept.
 func (s *stored) Namespace(ctx context.Context) ([]string, error) {
-	parts, err := s.cfg.Namespace(ctx)
+	parts, err := s.config.Namespace(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/dircache"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/pathtree"
 	"github.com/deepstep-go/deepstep/store"
 )
 
@@ -54,7 +55,7 @@ func (s shelf) obstacle(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if path == "/" || len(withPrefix(items, inside(path))) > 0 {
+	if path == "/" || len(withPrefix(items, pathtree.Inside(path))) > 0 {
 		return ErrIsDir
 	}
 	for dir := parent(path); dir != "/"; dir = parent(dir) {
@@ -67,7 +68,7 @@ func (s shelf) obstacle(ctx context.Context, path string) error {
 
 func (s shelf) below(ctx context.Context, dir string) ([]store.Item, error) {
 	items, err := s.items(ctx)
-	return withPrefix(items, inside(dir)), err
+	return withPrefix(items, pathtree.Inside(dir)), err
 }
 
 // scanMemo lets a search read a namespace once, rather than for each directory.
@@ -107,10 +108,10 @@ func withPrefix(items []store.Item, prefix string) []store.Item {
 // childrenOf lists dir, given the items below it.
 func childrenOf(dir string, items []store.Item) (entries []Entry) {
 	for len(items) > 0 {
-		name, _, nested := strings.Cut(items[0].Key[len(inside(dir)):], "/")
-		entry, taken := Entry{Path: inside(dir) + name, IsDir: nested}, 1
+		name, _, nested := strings.Cut(items[0].Key[len(pathtree.Inside(dir)):], "/")
+		entry, taken := Entry{Path: pathtree.Inside(dir) + name, IsDir: nested}, 1
 		if nested {
-			taken = len(withPrefix(items, inside(entry.Path)))
+			taken = len(withPrefix(items, pathtree.Inside(entry.Path)))
 		} else {
 			file, err := fileOf(items[0])
 			entry.Size, entry.Updated, entry.IsSpecial = file.size(), file.Updated, err != nil

@@ -37,13 +37,13 @@ type Config struct {
 }
 
 // Tools returns the file tools for b, always in the same order.
-func Tools(b backend.Backend, cfg Config) ([]*tool.Tool, error) {
+func Tools(b backend.Backend, config Config) ([]*tool.Tool, error) {
 	if b == nil {
 		return nil, errors.New("filetools: the backend is nil")
 	}
-	f := &files{backend: b, maxOutput: cmp.Or(cfg.MaxOutput, defaultMaxOutput)}
+	f := &files{backend: b, maxOutput: cmp.Or(config.MaxOutput, defaultMaxOutput)}
 	if f.maxOutput < leastMaxOutput {
-		return nil, fmt.Errorf("filetools: Config.MaxOutput is %d; it must be 0 or at least %d", cfg.MaxOutput, leastMaxOutput)
+		return nil, fmt.Errorf("filetools: Config.MaxOutput is %d; it must be 0 or at least %d", config.MaxOutput, leastMaxOutput)
 	}
 
 	tools := []*tool.Tool{f.lsTool(), f.readTool(), f.writeTool(), f.editTool()}
@@ -54,10 +54,10 @@ func Tools(b backend.Backend, cfg Config) ([]*tool.Tool, error) {
 	if backend.CanExecute(b) {
 		tools = append(tools, executeTool(b.(backend.Executor)))
 	}
-	if len(cfg.Tools) == 0 {
+	if len(config.Tools) == 0 {
 		return tools, nil
 	}
-	return only(tools, cfg.Tools)
+	return only(tools, config.Tools)
 }
 
 func only(tools []*tool.Tool, names []string) ([]*tool.Tool, error) {

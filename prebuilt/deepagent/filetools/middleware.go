@@ -32,20 +32,17 @@ type middleware struct {
 
 const middlewareName = "FilesystemMiddleware"
 
-// Middleware returns the tools of Tools as middleware for an agent, named
-// "FilesystemMiddleware". It also adds the backend's channels to the agent, and
-// tells the model of each [backend.Conflict] until that is resolved. With
-// execute and a composite's routes, the system prompt gets a note on which paths
-// commands cannot use.
-func Middleware(b backend.Backend, cfg Config) react.Middleware {
-	tools, err := Tools(b, cfg)
+// Middleware returns the middleware, named "FilesystemMiddleware", that offers what
+// [Tools] makes. It also adds the backend's channels to the agent, and tells the model
+// of each [backend.Conflict] until that is resolved. With execute and a composite's
+// routes, the system prompt gets a note on which paths commands cannot use.
+func Middleware(b backend.Backend, config Config) react.Middleware {
+	tools, err := Tools(b, config)
 	if err != nil {
 		return invalid.Middleware(middlewareName, err)
 	}
-	m := &middleware{backend: b, maxOutput: cmp.Or(cfg.MaxOutput, defaultMaxOutput), tools: tools, stateDir: statefiles.Dir(b), shellNote: model.Text(shellNote(b))}
-	if provider, ok := b.(react.ChannelProvider); ok {
-		m.channels = provider.Channels()
-	}
+	m := &middleware{backend: b, maxOutput: cmp.Or(config.MaxOutput, defaultMaxOutput), tools: tools, stateDir: statefiles.Dir(b), shellNote: model.Text(shellNote(b))}
+	m.channels = statefiles.Channels(b)
 	return m
 }
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/deepstep-go/deepstep/internal/excerpt"
 )
 
 // noteRoom is the part of the output cap that is kept for notes.
@@ -51,13 +53,7 @@ func withNotes(lines, notes []string) string {
 	return text
 }
 
-// clip shortens s to at most limit characters.
-func clip(s string, limit int) string {
-	if utf8.RuneCountInString(s) <= limit {
-		return s
-	}
-	return string([]rune(s)[:limit-1]) + "…"
-}
+func clip(text string, limit int) string { return excerpt.Chars(text, limit, "…") }
 
 func plural(n int, noun string) string {
 	if n != 1 {

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/excerpt"
 	"github.com/deepstep-go/deepstep/internal/observe"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/interpreter/internal/sandbox"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
@@ -118,11 +119,4 @@ func (m *interpreter) report(console string, ending *sandbox.Ending, calls *call
 // maxNote limits, in characters, each remark that follows a result.
 const maxNote = 300
 
-// clip cuts text to so many characters, including the mark that says so.
-func clip(text string, limit int) string {
-	const mark = "… [cut]"
-	if utf8.RuneCountInString(text) <= limit {
-		return text
-	}
-	return string([]rune(text)[:max(0, limit-utf8.RuneCountInString(mark))]) + mark
-}
+func clip(text string, limit int) string { return excerpt.Chars(text, limit, "… [cut]") }

@@ -33,7 +33,8 @@ type Config struct {
 	// MaxMemory limits the program's heap, in bytes. The default is 64 MiB, and the least
 	// 1 MiB. Variables of about a sixteenth of it are kept between programs.
 	MaxMemory int
-	// MaxOutput limits the output and the last value together, in characters. The default is 4,000.
+	// MaxOutput limits the output and the last value together, in characters. The
+	// default is 4,000.
 	MaxOutput int
 	// MaxCalls limits the calls of tools and sub-agents. The default is 256.
 	MaxCalls int

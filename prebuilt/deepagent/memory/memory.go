@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+	"github.com/deepstep-go/deepstep/prebuilt/internal/statefiles"
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
@@ -52,8 +53,8 @@ type Config struct {
 const middlewareName = "MemoryMiddleware"
 
 // Middleware returns the middleware, named "MemoryMiddleware", that shows the model
-// the files at paths in b. It reads them as Load does, at the start of each run. The
-// prompt then stays the same until the run ends, so that a provider can cache it.
+// the files at Config.Paths in b. It reads them as Load does, at the start of each run.
+// The prompt then stays the same until the run ends, so that a provider can cache it.
 func Middleware(b backend.Backend, config Config) react.Middleware {
 	if b == nil {
 		return invalid.Middleware(middlewareName, errors.New("the backend is nil: pass one, such as backend.State()"))
@@ -80,11 +81,7 @@ func Middleware(b backend.Backend, config Config) react.Middleware {
 func (*middleware) Name() string { return middlewareName }
 
 func (m *middleware) Channels() []state.Channel {
-	channels := []state.Channel{contents, Problems}
-	if provider, ok := m.backend.(react.ChannelProvider); ok {
-		channels = append(channels, provider.Channels()...)
-	}
-	return channels
+	return append([]state.Channel{contents, Problems}, statefiles.Channels(m.backend)...)
 }
 
 func (m *middleware) BeforeAgent(ctx context.Context, _ react.State) (graph.Command, error) {

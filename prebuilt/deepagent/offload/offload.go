@@ -29,6 +29,8 @@ var fileTools = []string{"ls", "read_file", "write_file", "edit_file", "delete",
 
 // Config sets the limits, which all follow from the window.
 type Config struct {
+	_ [0]func() // rules out ==, so that a field of any type can be added
+
 	// Window is the model's window in tokens. It is required. A result may take a sixth
 	// of it, up to 20,000 tokens; the results of one turn a third; and a user's message
 	// a quarter, up to 50,000.
@@ -55,14 +57,14 @@ const middlewareName = "OffloadMiddleware"
 
 // Middleware returns the middleware, named "OffloadMiddleware". List it before
 // summarization, which then works on the previews.
-func Middleware(b backend.Backend, cfg Config) react.Middleware {
-	files := spill.Files{Backend: b, Window: cfg.Window}
+func Middleware(b backend.Backend, config Config) react.Middleware {
+	files := spill.Files{Backend: b, Window: config.Window}
 	if err := files.Check(); err != nil {
 		return invalid.Middleware(middlewareName, err)
 	}
 	return &middleware{
 		files:       files,
-		resultLimit: min(cfg.Window/6, maxResult), turnLimit: cfg.Window / 3, messageLimit: min(cfg.Window/4, maxMessage),
+		resultLimit: min(config.Window/6, maxResult), turnLimit: config.Window / 3, messageLimit: min(config.Window/4, maxMessage),
 	}
 }
 

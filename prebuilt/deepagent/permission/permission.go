@@ -38,7 +38,8 @@ type middleware struct {
 const middlewareName = "PermissionMiddleware"
 
 // Middleware returns the middleware, named "PermissionMiddleware", that enforces
-// rules on the file tools over b. The error names every problem in the rules.
+// rules on the file tools over b. An agent refuses to be built with rules that are
+// not valid, and names every problem in them.
 //
 // A shell is bound by no rule. So if b can run commands, every path must lie under
 // a route of a composite backend.
@@ -61,9 +62,7 @@ func Middleware(b backend.Backend, rules ...Rule) react.Middleware {
 	if len(problems) > 0 {
 		return invalid.Middleware(middlewareName, fmt.Errorf("the permissions are not valid:\n%w", errors.Join(problems...)))
 	}
-	if provider, ok := b.(react.ChannelProvider); ok {
-		m.channels = provider.Channels()
-	}
+	m.channels = statefiles.Channels(b)
 	return m
 }
 

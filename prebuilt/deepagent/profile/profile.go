@@ -22,7 +22,8 @@ type Profile struct {
 	// at the first colon, so "ollama:qwen3:8b" names the model "qwen3:8b".
 	Key string
 	// Optional allows a profile that matches none of the agent's models. Otherwise that
-	// is an error, since behind a gateway a model has another provider's name.
+	// is an error, since behind a gateway a model has another provider's name. It also
+	// allows the names of tools that the agent lacks.
 	Optional bool
 
 	// BasePrompt and then PromptSuffix follow the agent's own system prompt.
@@ -45,6 +46,8 @@ type Profile struct {
 
 // GeneralPurpose changes the sub-agent "general-purpose". Its zero value changes nothing.
 type GeneralPurpose struct {
+	_ [0]func() // rules out ==, so that a field of any type can be added
+
 	Enabled                   *bool
 	Description, SystemPrompt string
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/deepstep-go/deepstep/prebuilt/internal/invalid"
+	"github.com/deepstep-go/deepstep/prebuilt/internal/statefiles"
 
 	"github.com/deepstep-go/deepstep/graph"
 	"github.com/deepstep-go/deepstep/model"
@@ -70,19 +71,19 @@ const middlewareName = "SkillsMiddleware"
 // the skills in b. List it after any middleware that shortens the conversation.
 //
 // An agent without the tool read_file gets one that reaches only the skills' folders.
-func Middleware(b backend.Backend, cfg Config) react.Middleware {
+func Middleware(b backend.Backend, config Config) react.Middleware {
 	if b == nil {
 		return invalid.Middleware(middlewareName, errors.New("the backend is nil: pass one, such as backend.State()"))
 	}
-	if len(cfg.Sources) == 0 {
+	if len(config.Sources) == 0 {
 		return invalid.Middleware(middlewareName, errors.New(`skills: Config.Sources is empty: name a folder, such as "/skills"`))
 	}
-	m := &middleware{backend: b, tools: map[string]*tool.Tool{}, resolve: cfg.Resolve}
+	m := &middleware{backend: b, tools: map[string]*tool.Tool{}, resolve: config.Resolve}
 	var err error
-	if m.sources, err = cleanSources(cfg.Sources); err != nil {
+	if m.sources, err = cleanSources(config.Sources); err != nil {
 		return invalid.Middleware(middlewareName, err)
 	}
-	for _, t := range cfg.Tools {
+	for _, t := range config.Tools {
 		if err := checkTool(t); err != nil {
 			return invalid.Middleware(middlewareName, fmt.Errorf("Config.Tools: %w", err))
 		}
@@ -127,11 +128,7 @@ func (m *middleware) current(ctx context.Context) ([]Skill, error) {
 }
 
 func (m *middleware) Channels() []state.Channel {
-	channels := []state.Channel{Pinned, Metadata, Problems, offered}
-	if provider, ok := m.backend.(react.ChannelProvider); ok {
-		channels = append(channels, provider.Channels()...)
-	}
-	return channels
+	return append([]state.Channel{Pinned, Metadata, Problems, offered}, statefiles.Channels(m.backend)...)
 }
 
 func (m *middleware) BeforeAgent(ctx context.Context, _ react.State) (graph.Command, error) {

@@ -36,8 +36,9 @@ type runner func(context.Context, graph.Command, ...graph.Option) (state.Values,
 // graph's own name. The description tells the parent's model what it is good for.
 //
 // The graph gets the job as its only message. It shares every other channel that the
-// parent has too, except private ones and those of the to-do list, skills, memory and
-// structured output. Its answer is its structured.Response, or else its last words.
+// parent has too, except private ones and those of the to-do list, skills, memory,
+// rubrics and structured output. Its answer is its structured.Response, or else its
+// last words.
 func Of[S any](app *graph.App[S], description string) Agent {
 	if app == nil {
 		return Agent{err: errors.New("its graph is nil: pass a compiled one")}
@@ -49,8 +50,9 @@ func Of[S any](app *graph.App[S], description string) Agent {
 		}}
 }
 
-// New builds an agent, and makes a sub-agent of it as Of does. Only such a sub-agent
-// can be asked for a reply in a schema; see WithResponseSchema. Err reports any mistake.
+// New builds an agent of the given name, and makes a sub-agent of it as Of does. Leave
+// config.Graph.Name empty. Only such a sub-agent can be asked for a reply in a schema;
+// see WithResponseSchema. Err reports any mistake.
 func New(name, description string, config react.Config) Agent {
 	if config.Graph.Name != "" && config.Graph.Name != name {
 		return Agent{name: name, description: description, err: fmt.Errorf("its Graph.Name is %q: leave that empty, since a sub-agent has one name", config.Graph.Name)}

@@ -28,6 +28,8 @@ const maxReserve = 16_384
 
 // Config says when and how to summarize. Only Window is required.
 type Config struct {
+	_ [0]func() // rules out ==, so that a field of any type can be added
+
 	// Model writes the summaries. Nil means the model that the agent is calling.
 	Model model.Model
 	// Window is the window of the agent's model, in tokens.
@@ -61,29 +63,29 @@ const middlewareName = "SummarizationMiddleware"
 // after it sees the summarized conversation, and what that adds to a request is counted.
 //
 // A request that cannot be made to fit fails with a [model.OverflowError].
-func Middleware(b backend.Backend, cfg Config) react.Middleware {
-	cfg.Reserve = cmp.Or(cfg.Reserve, min(cfg.Window/8, maxReserve))
-	trigger, keep := compact.Size(cmp.Or(cfg.Trigger, middleware.ContextSize{Fraction: 0.85})), compact.Size(cmp.Or(cfg.Keep, middleware.ContextSize{Fraction: 0.1}))
-	s := &summarizer{Config: cfg, files: spill.Files{Backend: b, Window: cfg.Window}, trigger: trigger.In(cfg.Window), keep: keep.In(cfg.Window)}
+func Middleware(b backend.Backend, config Config) react.Middleware {
+	config.Reserve = cmp.Or(config.Reserve, min(config.Window/8, maxReserve))
+	trigger, keep := compact.Size(cmp.Or(config.Trigger, middleware.ContextSize{Fraction: 0.85})), compact.Size(cmp.Or(config.Keep, middleware.ContextSize{Fraction: 0.1}))
+	s := &summarizer{Config: config, files: spill.Files{Backend: b, Window: config.Window}, trigger: trigger.In(config.Window), keep: keep.In(config.Window)}
 	err := errors.Join(s.files.Check(), trigger.Check("Config.Trigger"), keep.Check("Config.Keep"))
 	switch {
 	case err != nil:
-	case cfg.Reserve < 0 || cfg.Reserve > cfg.Window/2:
-		err = fmt.Errorf("Config.Reserve is %d: pass at most half the window of %d tokens", cfg.Reserve, cfg.Window)
-	case cfg.Keep != middleware.ContextSize{} && s.keep.Reaches(s.trigger):
+	case config.Reserve < 0 || config.Reserve > config.Window/2:
+		err = fmt.Errorf("Config.Reserve is %d: pass at most half the window of %d tokens", config.Reserve, config.Window)
+	case config.Keep != middleware.ContextSize{} && s.keep.Reaches(s.trigger):
 		err = errors.New("Config.Keep reaches Config.Trigger, so every turn would be summarized: keep less")
 	}
 	if err != nil {
 		return invalid.Middleware(middlewareName, err)
 	}
-	if cfg.Keep == (middleware.ContextSize{}) {
+	if config.Keep == (middleware.ContextSize{}) {
 		// A low trigger must not leave the default keeping everything.
 		s.keep.Tokens = min(s.keep.Tokens, s.trigger.Tokens/4)
 		if s.trigger.Messages != compact.Unbounded {
 			s.keep.Messages = s.trigger.Messages / 4
 		}
 	}
-	if cfg.CompactTool {
+	if config.CompactTool {
 		s.tools = []*tool.Tool{s.compactTool()}
 	}
 	return s

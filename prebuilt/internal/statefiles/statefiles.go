@@ -11,10 +11,17 @@ import (
 	"github.com/deepstep-go/deepstep/state"
 )
 
+// Channels returns those that b keeps its data in, if any.
+func Channels(b backend.Backend) []state.Channel {
+	if provider, ok := b.(react.ChannelProvider); ok {
+		return provider.Channels()
+	}
+	return nil
+}
+
 // Dir returns where b shows the files of the thread, or "" if it has none.
 func Dir(b backend.Backend) string {
-	provider, ok := b.(react.ChannelProvider)
-	if !ok || !slices.ContainsFunc(provider.Channels(), func(c state.Channel) bool { return c.Name() == backend.Files.Name() }) {
+	if !slices.ContainsFunc(Channels(b), func(c state.Channel) bool { return c.Name() == backend.Files.Name() }) {
 		return ""
 	}
 	for dir, part := range backend.Routes(b) {

@@ -69,7 +69,7 @@ type catalog struct {
 
 const middlewareName = "CatalogMiddleware"
 
-// Middleware returns the middleware, named "CatalogMiddleware".
+// Middleware returns the middleware, named "CatalogMiddleware", that offers search_tools.
 func Middleware(config Config) react.Middleware {
 	config.Groups = slices.Clone(config.Groups)
 	config.MaxResults, config.MaxTokens = cmp.Or(config.MaxResults, defaultResults), cmp.Or(config.MaxTokens, defaultMaxTokens)

@@ -104,6 +104,8 @@ func (l callLimit) refusal(made callCount) *LimitError {
 
 // ModelCallLimitConfig configures ModelCallLimit.
 type ModelCallLimitConfig struct {
+	_ [0]func() // rules out ==, so that a field of any type can be added
+
 	// PerThread and PerRun are the limits; zero means none, but one must be set. A
 	// run lasts from one input to the next, through any resumes.
 	PerThread, PerRun int

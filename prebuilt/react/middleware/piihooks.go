@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/deepstep-go/deepstep/graph"
-	"github.com/deepstep-go/deepstep/internal/schema"
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 	"github.com/deepstep-go/deepstep/state"
@@ -126,7 +126,7 @@ func (p *piiPass) json(value json.RawMessage) json.RawMessage {
 		var text string
 		_ = json.Unmarshal(quoted, &text) // it is a whole string
 		if clean := p.text(text); clean != text {
-			quoted, _ = schema.Marshal(clean)
+			quoted, _ = jsonio.Marshal(clean)
 		}
 		return quoted
 	})

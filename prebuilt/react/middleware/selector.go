@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/deepstep-go/deepstep/graph"
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 	"github.com/deepstep-go/deepstep/internal/observe"
-	"github.com/deepstep-go/deepstep/internal/schema"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/internal/compact"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
@@ -140,7 +140,7 @@ func chooseTools(ctx context.Context, chooser model.Model, names []string, req m
 		return nil, err
 	}
 	if info.Format {
-		enum, _ := schema.Marshal(names) // strings cannot fail
+		enum, _ := jsonio.Marshal(names) // strings cannot fail
 		req.Format = fmt.Appendf(nil, `{"type":"object","properties":{"tools":{"type":"array","items":{"type":"string","enum":%s}}},"required":["tools"],"additionalProperties":false}`, enum)
 	}
 	var problem error

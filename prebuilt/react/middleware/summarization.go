@@ -28,6 +28,8 @@ type ContextSize struct {
 
 // SummarizationConfig configures Summarization. Model and Trigger are required.
 type SummarizationConfig struct {
+	_ [0]func() // rules out ==, so that a field of any type can be added
+
 	// Model writes the summaries.
 	Model model.Model
 	// Window is the size in tokens that fractions refer to, and that each request to

@@ -15,6 +15,8 @@ import (
 
 // ToolCallLimitConfig configures ToolCallLimit.
 type ToolCallLimitConfig struct {
+	_ [0]func() // rules out ==, so that a field of any type can be added
+
 	// Tool, unless empty, is the only tool that counts. An agent may have one limit
 	// for each tool, and one for all.
 	Tool string

@@ -20,6 +20,8 @@ import (
 
 // Config bounds the repairs. The zero Config has them on, with the default limits.
 type Config struct {
+	_ [0]func() // rules out ==, so that a field of any type can be added
+
 	// Off turns all of them off.
 	Off bool
 	// MaxRetries is how many more times the model is asked for one reply. The default is

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 	"github.com/deepstep-go/deepstep/internal/schema"
 	"github.com/deepstep-go/deepstep/model"
 )
@@ -172,7 +173,7 @@ func boxSchema(keywords map[string]json.RawMessage) (json.RawMessage, error) {
 		}
 	}
 	root["properties"] = map[string]any{boxKey: keywords}
-	boxed, err := schema.Marshal(root)
+	boxed, err := jsonio.Marshal(root)
 	return localRef.ReplaceAllFunc(boxed, func(ref []byte) []byte {
 		if bytes.HasSuffix(ref, []byte("/")) {
 			return ref

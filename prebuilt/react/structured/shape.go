@@ -1,7 +1,6 @@
 package structured
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -150,11 +149,4 @@ func unbox(value json.RawMessage) json.RawMessage {
 		return box[boxKey]
 	}
 	return value
-}
-
-// decode keeps a number in an interface exact, as a tool's arguments do.
-func decode(raw json.RawMessage, target any) error {
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.UseNumber()
-	return decoder.Decode(target)
 }

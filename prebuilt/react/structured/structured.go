@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/state"
 )
@@ -112,7 +113,7 @@ func (o *Output[T]) From(values state.Values) (answer T, err error) {
 	if len(raw) == 0 {
 		return answer, ErrNoResponse
 	}
-	if err := decode(raw, &answer); err != nil {
+	if err := jsonio.DecodeExact(raw, &answer); err != nil {
 		return answer, fmt.Errorf("the structured response is not a %v: %w", reflect.TypeFor[T](), err)
 	}
 	return answer, nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/deepstep-go/deepstep/internal/codec"
+	"github.com/deepstep-go/deepstep/internal/excerpt"
 	"github.com/deepstep-go/deepstep/model"
 )
 
@@ -17,12 +18,7 @@ const (
 	maxValue   = 32 << 10
 )
 
-func cut(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
-}
+func cut(text string, limit int) string { return excerpt.Bytes(text, limit, "…") }
 
 func oneLine(text string) string {
 	return cut(strings.Join(strings.Fields(cut(text, 4*maxLine)), " "), maxLine)

@@ -44,7 +44,7 @@ var failures = map[int]error{
 // the script runs again, so one that prints must change nothing.
 func (a *adapter) call(ctx context.Context, script string, args ...string) (string, error) {
 	command := fmt.Sprintf("set -- %s\n%sprintf %%s '%s'\n(%s\n) || exit\nprintf %%s '%s'\n",
-		shellescape.QuoteCommand(append([]string{cmp.Or(a.cfg.Root, "/")}, args...)), prelude, opening, script, closing)
+		shellescape.QuoteCommand(append([]string{cmp.Or(a.config.Root, "/")}, args...)), prelude, opening, script, closing)
 	// The parentheses keep a sandbox's long-lived shell from being changed or ended.
 	result, err := a.run(ctx, "("+command+")")
 	if err != nil {
@@ -92,13 +92,15 @@ func (a *adapter) run(ctx context.Context, command string) (backend.Execution, e
 	// Tools complain last, and name paths that the model does not know.
 	output := strings.TrimSpace(result.Output)
 	reason := strings.TrimPrefix(output[strings.LastIndexByte(output, '\n')+1:], opening)
-	if root := path.Clean(a.cfg.Root); len(root) > 1 {
+	if root := path.Clean(a.config.Root); len(root) > 1 {
 		reason = strings.ReplaceAll(reason, root+"/", "/")
 	}
 	return result, fmt.Errorf("a command in the sandbox exited with code %d: %.300s", result.ExitCode, reason)
 }
 
-func (a *adapter) tempName() string { return path.Join(a.cfg.TempDir, "deepstep-"+rand.Text()+".tmp") }
+func (a *adapter) tempName() string {
+	return path.Join(a.config.TempDir, "deepstep-"+rand.Text()+".tmp")
+}
 
 // discard removes a temporary file, even if ctx has ended. A failure leaves only
 // litter, so it does not replace the operation's own outcome.

@@ -39,6 +39,8 @@ type Sandbox interface {
 
 // Config places a backend in its sandbox. Both paths are absolute, and exist.
 type Config struct {
+	_ [0]func() // rules out ==, so that a field of any type can be added
+
 	// Root is the directory that the backend presents as "/", and in which
 	// commands start. Empty means the sandbox's own root, and that commands start
 	// wherever the sandbox starts them.
@@ -50,22 +52,22 @@ type Config struct {
 
 // New returns a backend on sandbox that is also a [backend.Executor], a
 // [backend.Deleter] and a [backend.Resolver]. It makes no call to the sandbox.
-func New(sandbox Sandbox, cfg Config) (backend.Backend, error) {
-	cfg.TempDir = cmp.Or(cfg.TempDir, "/tmp")
+func New(sandbox Sandbox, config Config) (backend.Backend, error) {
+	config.TempDir = cmp.Or(config.TempDir, "/tmp")
 	switch {
 	case sandbox == nil:
 		return nil, errors.New("sandbox: the Sandbox is nil: pass your client of the service")
-	case cfg.Root != "" && !path.IsAbs(cfg.Root):
-		return nil, fmt.Errorf("sandbox: Config.Root is %q; it must start with a slash", cfg.Root)
-	case !path.IsAbs(cfg.TempDir):
-		return nil, fmt.Errorf("sandbox: Config.TempDir is %q; it must start with a slash", cfg.TempDir)
+	case config.Root != "" && !path.IsAbs(config.Root):
+		return nil, fmt.Errorf("sandbox: Config.Root is %q; it must start with a slash", config.Root)
+	case !path.IsAbs(config.TempDir):
+		return nil, fmt.Errorf("sandbox: Config.TempDir is %q; it must start with a slash", config.TempDir)
 	}
-	return &adapter{sandbox: sandbox, cfg: cfg}, nil
+	return &adapter{sandbox: sandbox, config: config}, nil
 }
 
 type adapter struct {
 	sandbox Sandbox
-	cfg     Config
+	config  Config
 	// editing is held alone by an edit, and shared by other changes.
 	editing sync.RWMutex
 }
@@ -74,8 +76,8 @@ func (a *adapter) Execute(ctx context.Context, command string, timeout time.Dura
 	if observe.Replaying(ctx) {
 		return backend.Execution{}, observe.ErrReplaying
 	}
-	if a.cfg.Root != "" {
-		command = "cd " + shellescape.Quote(a.cfg.Root) + " || exit\n" + command
+	if a.config.Root != "" {
+		command = "cd " + shellescape.Quote(a.config.Root) + " || exit\n" + command
 	}
 	return a.sandbox.Execute(ctx, command, timeout)
 }

@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"strings"
 	"time"
+
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/pathtree"
 )
 
 // ErrCannotConfine means that this machine cannot run a [Confined] shell.
@@ -20,8 +22,8 @@ var ErrCannotConfine = errors.New("shell: cannot confine commands")
 //
 // It needs Linux and bubblewrap, and tries them once: if they do not work, the
 // error matches [ErrCannotConfine]. It never falls back to less.
-func Confined(dir string, cfg Config) (*Shell, error) {
-	if cfg.HostPaths {
+func Confined(dir string, config Config) (*Shell, error) {
+	if config.HostPaths {
 		return nil, errors.New("shell: Config.HostPaths would open the whole host to the file tools: unset it, or use Local")
 	}
 	if runtime.GOOS != "linux" {
@@ -32,26 +34,26 @@ func Confined(dir string, cfg Config) (*Shell, error) {
 		return nil, fmt.Errorf("%w: install the package bubblewrap (%w)", ErrCannotConfine, err)
 	}
 	preset := []string{"HOME=/tmp", "TMPDIR=/tmp"}
-	if !cfg.InheritEnv {
+	if !config.InheritEnv {
 		preset = append(preset, "PATH=/usr/local/bin:/usr/bin:/bin")
 	}
-	s, err := open(dir, cfg, preset...)
+	s, err := open(dir, config, preset...)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.confine(bwrap, cfg); err != nil {
+	if err := s.confine(bwrap, config); err != nil {
 		_ = s.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Shell) confine(bwrap string, cfg Config) (err error) {
-	if s.jail, err = newJail(bwrap, s.dir, cfg); err != nil {
+func (s *Shell) confine(bwrap string, config Config) (err error) {
+	if s.jail, err = newJail(bwrap, s.dir, config); err != nil {
 		return err
 	}
 	for _, hidden := range s.jail.hidden {
-		if within(hidden, s.dir) {
+		if pathtree.Within(hidden, s.dir) {
 			s.hidden, s.turns = append(s.hidden, hidden[len(s.dir):]), &turns{}
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/pathtree"
 )
 
 var errHidden = fmt.Errorf("%w: it is private, or holds a private file", fs.ErrPermission)
@@ -75,7 +75,7 @@ func (s *Shell) Delete(ctx context.Context, name string) error {
 			return err
 		}
 		target := path.Join(dir, path.Base(clean))
-		if slices.ContainsFunc(s.hidden, func(hidden string) bool { return within(hidden, target) }) {
+		if slices.ContainsFunc(s.hidden, func(hidden string) bool { return pathtree.Within(hidden, target) }) {
 			return &fs.PathError{Op: "delete", Path: clean, Err: errHidden}
 		}
 	}
@@ -102,10 +102,5 @@ func (s *Shell) admit(ctx context.Context, op, name string) (string, error) {
 }
 
 func (s *Shell) hides(name string) bool {
-	return slices.ContainsFunc(s.hidden, func(hidden string) bool { return within(name, hidden) })
-}
-
-// within reports whether name is dir or lies below it.
-func within(name, dir string) bool {
-	return name == dir || strings.HasPrefix(name, strings.TrimSuffix(dir, "/")+"/")
+	return slices.ContainsFunc(s.hidden, func(hidden string) bool { return pathtree.Within(name, hidden) })
 }

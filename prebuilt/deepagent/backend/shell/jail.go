@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/pathtree"
 )
 
 // system is what programs need in order to run. Of /etc it has only the parts
@@ -31,13 +33,13 @@ type jail struct {
 	hidden   []string
 }
 
-func newJail(bwrap, workspace string, cfg Config) (*jail, error) {
-	j := &jail{workspace: workspace, network: cfg.Network, readOnly: map[string]string{}}
+func newJail(bwrap, workspace string, config Config) (*jail, error) {
+	j := &jail{workspace: workspace, network: config.Network, readOnly: map[string]string{}}
 	var err error
 	if j.bwrap, err = filepath.EvalSymlinks(bwrap); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrCannotConfine, err)
 	}
-	if within(j.bwrap, workspace) {
+	if pathtree.Within(j.bwrap, workspace) {
 		return nil, fmt.Errorf("shell: the workspace %s holds bubblewrap itself, which a command could replace: choose a project folder", workspace)
 	}
 	for _, pattern := range system {
@@ -48,23 +50,23 @@ func newJail(bwrap, workspace string, cfg Config) (*jail, error) {
 			}
 		}
 	}
-	for _, name := range cfg.ReadOnly {
+	for _, name := range config.ReadOnly {
 		name = j.absolute(name)
 		source, err := filepath.EvalSymlinks(name)
 		if err != nil {
 			return nil, fmt.Errorf("shell: Config.ReadOnly must name paths that exist: %w", err)
 		}
-		if within(source, workspace) || within(name, workspace) {
+		if pathtree.Within(source, workspace) || pathtree.Within(name, workspace) {
 			return nil, fmt.Errorf("shell: Config.ReadOnly names %s, but all of the workspace is writable: name only paths outside it", name)
 		}
 		j.readOnly[name] = source
 	}
-	for _, name := range cfg.Hide {
+	for _, name := range config.Hide {
 		hidden, err := realPath(j.absolute(name))
 		if err != nil {
 			return nil, fmt.Errorf("shell: Config.Hide: %w", err)
 		}
-		if within(workspace, hidden) {
+		if pathtree.Within(workspace, hidden) {
 			return nil, fmt.Errorf("shell: Config.Hide names %q, which holds the whole workspace: name files in it", name)
 		}
 		j.hidden = append(j.hidden, hidden)
@@ -96,7 +98,7 @@ func realPath(name string) (string, error) {
 // outermost drops each path that another one covers.
 func outermost(names []string) (kept []string) {
 	for _, name := range slices.Sorted(slices.Values(names)) {
-		if !slices.ContainsFunc(kept, func(dir string) bool { return within(name, dir) }) {
+		if !slices.ContainsFunc(kept, func(dir string) bool { return pathtree.Within(name, dir) }) {
 			kept = append(kept, name)
 		}
 	}
@@ -125,7 +127,7 @@ func (j *jail) masks() ([]string, error) {
 	pinned := map[string]bool{}
 	for _, hidden := range j.hidden {
 		var places []string
-		if within(hidden, j.workspace) {
+		if pathtree.Within(hidden, j.workspace) {
 			if err := reserve(hidden); err != nil {
 				return nil, fmt.Errorf("hide a private file from the command: %w", err)
 			}
@@ -135,7 +137,7 @@ func (j *jail) masks() ([]string, error) {
 			}
 		}
 		for name, source := range j.readOnly {
-			if within(hidden, source) {
+			if pathtree.Within(hidden, source) {
 				places = append(places, filepath.Join(name, hidden[len(source):]))
 			}
 		}

@@ -90,16 +90,16 @@ type Shell struct {
 // Local opens an existing directory, or the working directory if dir is empty.
 // Its commands are not confined: they can read, change and send anything that
 // this process can.
-func Local(dir string, cfg Config) (*Shell, error) {
-	if cfg.Network || len(cfg.ReadOnly) > 0 || len(cfg.Hide) > 0 {
+func Local(dir string, config Config) (*Shell, error) {
+	if config.Network || len(config.ReadOnly) > 0 || len(config.Hide) > 0 {
 		return nil, errors.New("shell: Config.Network, ReadOnly and Hide mean nothing to Local, which confines nothing: use Confined")
 	}
-	return open(dir, cfg)
+	return open(dir, config)
 }
 
-// open gives commands the variables in preset, unless cfg.Env replaces them.
-func open(dir string, cfg Config, preset ...string) (*Shell, error) {
-	if err := cfg.check(); err != nil {
+// open gives commands the variables in preset, unless config.Env replaces them.
+func open(dir string, config Config, preset ...string) (*Shell, error) {
+	if err := config.check(); err != nil {
 		return nil, err
 	}
 	dir, err := filepath.Abs(dir)
@@ -110,7 +110,7 @@ func open(dir string, cfg Config, preset ...string) (*Shell, error) {
 		return nil, fmt.Errorf("shell: open the directory: %w", err)
 	}
 	files, err := backend.Dir(dir)
-	if err == nil && cfg.HostPaths {
+	if err == nil && config.HostPaths {
 		_ = files.Close()
 		files, err = backend.Dir(filepath.VolumeName(dir) + string(filepath.Separator))
 	}
@@ -118,16 +118,16 @@ func open(dir string, cfg Config, preset ...string) (*Shell, error) {
 		return nil, fmt.Errorf("shell: %w", err)
 	}
 	var inherited []string
-	if cfg.InheritEnv {
+	if config.InheritEnv {
 		inherited = os.Environ()
 	}
 	return &Shell{
 		files: files,
 		dir:   dir,
 		// Never nil, which would make a command inherit everything.
-		env:       append([]string{}, slices.Concat(inherited, preset, cfg.Env)...),
-		timeout:   cmp.Or(cfg.Timeout, defaultTimeout),
-		maxOutput: cmp.Or(cfg.MaxOutput, defaultMaxOutput),
+		env:       append([]string{}, slices.Concat(inherited, preset, config.Env)...),
+		timeout:   cmp.Or(config.Timeout, defaultTimeout),
+		maxOutput: cmp.Or(config.MaxOutput, defaultMaxOutput),
 	}, nil
 }
 

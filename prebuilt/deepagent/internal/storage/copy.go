@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/pathtree"
 )
 
 // The limits of one copy.
@@ -47,7 +48,7 @@ func Read(ctx context.Context, b backend.Backend, name string) (c *Copy, err err
 		}
 	}()
 	for dir, part := range parts(b) {
-		if at, _ := owner(b, name); kindOf(part) == State && (dir == at || within(dir, name)) {
+		if at, _ := owner(b, name); kindOf(part) == State && (dir == at || pathtree.Within(dir, name)) {
 			return nil, errInState
 		}
 	}

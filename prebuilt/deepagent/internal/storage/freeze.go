@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/pathtree"
 )
 
 var errFrozen = fmt.Errorf("%w: your skills and fixed memory cannot be changed. Do not try it another way", fs.ErrPermission)
@@ -53,7 +54,7 @@ func Freeze(ctx context.Context, b backend.Backend, copies map[string]*Copy) (ba
 			return nil, err
 		}
 		for _, place := range places {
-			if !slices.ContainsFunc(f.places, func(known string) bool { return within(place, known) }) {
+			if !slices.ContainsFunc(f.places, func(known string) bool { return pathtree.Within(place, known) }) {
 				f.places = append(f.places, place)
 			}
 			if content, ok := f.files[name]; ok {
@@ -86,7 +87,7 @@ func Frozen(b backend.Backend, name string) bool {
 }
 
 func (f *frozen) covers(name string) bool {
-	return slices.ContainsFunc(f.roots, func(root string) bool { return within(name, root) })
+	return slices.ContainsFunc(f.roots, func(root string) bool { return pathtree.Within(name, root) })
 }
 
 // locate names what a path of a part stands for, whichever part it is reached through:
@@ -183,7 +184,7 @@ func (s *shield) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 func (s *shield) refuse(ctx context.Context, op, name string) error {
 	overlap := func(given, known []string) bool {
 		return slices.ContainsFunc(given, func(a string) bool {
-			return slices.ContainsFunc(known, func(b string) bool { return within(a, b) || within(b, a) })
+			return slices.ContainsFunc(known, func(b string) bool { return pathtree.Within(a, b) || pathtree.Within(b, a) })
 		})
 	}
 	places, err := locate(ctx, s.Backend, name)

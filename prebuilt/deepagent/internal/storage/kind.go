@@ -15,6 +15,7 @@ import (
 	"github.com/deepstep-go/deepstep/definition"
 	"github.com/deepstep-go/deepstep/internal/version"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/pathtree"
 )
 
 // The kinds of backend.
@@ -49,15 +50,11 @@ func parts(b backend.Backend) map[string]backend.Backend {
 // owner returns the part of b that holds a clean path, and its directory.
 func owner(b backend.Backend, path string) (dir string, part backend.Backend) {
 	for at, candidate := range parts(b) {
-		if within(path, at) && len(at) > len(dir) {
+		if pathtree.Within(path, at) && len(at) > len(dir) {
 			dir, part = at, candidate
 		}
 	}
 	return dir, part
-}
-
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
 func original(part backend.Backend) backend.Backend {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 	"github.com/deepstep-go/deepstep/internal/schema"
 )
 
@@ -57,7 +58,7 @@ func (r *reader) literal(dst []byte) (_ []byte, ok bool) {
 	case r.take("["):
 		dst = append(dst, '[')
 		for !r.take("]") {
-			if dst, ok = r.literal(separate(dst)); !ok || !r.endsItem("]") {
+			if dst, ok = r.literal(jsonio.Separate(dst)); !ok || !r.endsItem("]") {
 				return nil, false
 			}
 		}
@@ -148,15 +149,10 @@ func (r *reader) escaped(s, mark string) (string, bool) {
 }
 
 func appendString(dst []byte, text string) []byte {
-	encoded, _ := schema.Marshal(text) // a string always encodes
+	encoded, _ := jsonio.Marshal(text) // a string always encodes
 	return append(dst, encoded...)
 }
 
-func appendKey(dst []byte, key string) []byte { return append(appendString(separate(dst), key), ':') }
-
-func separate(dst []byte) []byte {
-	if last := dst[len(dst)-1]; last != '{' && last != '[' {
-		return append(dst, ',')
-	}
-	return dst
+func appendKey(dst []byte, key string) []byte {
+	return append(appendString(jsonio.Separate(dst), key), ':')
 }
