@@ -5,11 +5,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,35 +23,39 @@ import (
 type served struct {
 	*process
 	*servertest.Client
-	notes *bufio.Scanner
+	// notes returns all of stderr so far.
+	notes func() string
 }
 
 func (w *world) serve(args ...string) served {
 	p := w.command(append([]string{"serve", "--addr", "127.0.0.1:0"}, args...)...)
-	p.Stdout, p.Stderr = nil, nil
+	// A pipe that nobody reads would freeze a server that has much to report.
+	log, err := os.Create(filepath.Join(w.t.TempDir(), "stderr"))
+	require.NoError(w.t, err)
+	defer log.Close()
+	p.Stdout, p.Stderr = nil, log
 	out, err := p.StdoutPipe()
 	require.NoError(w.t, err)
-	notes, err := p.StderrPipe()
-	require.NoError(w.t, err)
 	require.NoError(w.t, p.Start())
-	w.t.Cleanup(func() { _ = p.Wait() })
-	s := served{process: p, notes: bufio.NewScanner(notes)}
+	s := served{process: p, notes: func() string {
+		text, _ := os.ReadFile(log.Name())
+		return string(text)
+	}}
+	w.t.Cleanup(func() {
+		if _ = p.Wait(); w.t.Failed() {
+			w.t.Log(s.notes())
+		}
+	})
 	line, err := bufio.NewReader(out).ReadString('\n')
-	if err != nil {
-		s.notes.Scan()
-		require.Fail(w.t, "the server did not start", s.notes.Text())
-	}
+	require.NoError(w.t, err, "the server did not start")
 	s.Client = servertest.Connect(w.t, addressIn(line))
 	return s
 }
 
 var addressIn = regexp.MustCompile(`http://[\d.:]+`).FindString
 
-// stop returns once the server has begun to drain.
 func (s served) stop(signal os.Signal) served {
 	require.NoError(s.t, s.Process.Signal(signal))
-	for s.notes.Scan() && !strings.Contains(s.notes.Text(), "stopping") { //nolint:revive // only waits
-	}
 	return s
 }
 
@@ -93,6 +99,7 @@ func TestServeDrainsAndLeavesTheRestToTheNextStart(t *testing.T) {
 	events := s.Stream("POST /runs/stream", servertest.Say("slow"))
 	events.Until(func(e servertest.Event) bool { return e.Name == "values" })
 	s.stop(syscall.SIGTERM)
+	require.Eventually(t, func() bool { return strings.Contains(s.notes(), "stopping") }, time.Minute, 5*time.Millisecond)
 	close(release)
 	assert.Equal(t, "Drained.", answerIn(servertest.At(servertest.Named(events.All(), "values"), -1)))
 	s.exits(0)
