@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"reflect"
 	"strings"
 	"time"
 
@@ -89,6 +90,8 @@ type Run struct {
 
 // Limits bounds a server. A field that is zero has the default in its comment.
 type Limits struct {
+	_ [0]func() // rules out ==, so that a field of any type can be added
+
 	// Body is the most bytes in a request: 32 MiB.
 	Body int
 	// Streams is the most streams and waits that are open at once: 4,096.
@@ -106,8 +109,10 @@ type Limits struct {
 }
 
 func (l *Limits) complete() error {
-	if min(l.Body, l.Streams, l.Running, l.Waiting, l.PerThread) < 0 || min(l.Retention, l.Drain) < 0 {
-		return fmt.Errorf("- Config.Limits has a negative field in %+v: use a positive value, or zero for the default", *l)
+	for field, value := range reflect.ValueOf(*l).Fields() {
+		if value.CanInt() && value.Int() < 0 {
+			return fmt.Errorf("- Config.Limits.%s is negative: use a positive value, or zero for the default", field.Name)
+		}
 	}
 	*l = Limits{
 		Body: cmp.Or(l.Body, 32<<20), Streams: cmp.Or(l.Streams, 4096), Running: cmp.Or(l.Running, 2048),
@@ -149,7 +154,7 @@ func (c *Config) bind() (_ map[string]graph.Untyped, problems error) {
 	if _, inMemory := c.Checkpointer.(*checkpoint.Memory); c.Tables == nil && inMemory {
 		c.Tables = tables.Hide(tables.NewMemory())
 	} else if c.Tables == nil {
-		problems = errors.Join(problems, errors.New("- Config.Tables is nil, so runs and owners would be lost while threads last: pass one from server/sqlite"))
+		problems = errors.Join(problems, errors.New("- Config.Tables is nil, so runs and owners would be lost while threads last: pass one from server/sqlite or server/postgres"))
 	}
 	return graphs, problems
 }

@@ -119,7 +119,7 @@ func TestNewNamesEveryProblem(t *testing.T) {
 		Graphs: map[string]graph.Runnable{"ledger": app}, Checkpointer: servertest.Open(t, ""),
 		Hosts: []string{"*"}, Origins: []string{"*", "app.example"}, Limits: server.Limits{Body: -1},
 	})
-	for _, problem := range []string{"Config.Tables", "Config.Hosts", `Config.Origins has "*"`, `Config.Origins has "app.example"`, "Config.Limits"} {
+	for _, problem := range []string{"Config.Tables", "Config.Hosts", `Config.Origins has "*"`, `Config.Origins has "app.example"`, "Config.Limits.Body is negative"} {
 		require.ErrorContains(t, err, problem)
 	}
 	_, err = server.New(server.Config{})

@@ -48,7 +48,7 @@ var ownTerms = strings.NewReplacer(
 	"shell: cannot confine", "cannot confine",
 	":\n- ", ": ",
 	"\n- ", "; ",
-	"name a file, or use NewMemory", "name a file with --db",
+	"name a file, or use checkpoint.NewMemory", "name a file with --db",
 	"check the path, or name a new file", "name a Deepstep database, or a new file, with --db",
 	"open it with its key", "give it with --key-file or "+keyVariable,
 	"open it with the key that wrote it", "give the key that wrote it, with --key-file or "+keyVariable,

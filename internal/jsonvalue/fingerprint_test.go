@@ -27,6 +27,13 @@ func TestFingerprintsAgreeWithEqual(t *testing.T) {
 	}
 }
 
+func TestAFingerprintIsSpelledAsTheFormatSays(t *testing.T) {
+	object, err := jsonvalue.DecodeObject([]byte(`{"k":{"b":[null,true,false],"a":[0.5,3]}}`))
+	require.NoError(t, err)
+	want := sha256.Sum256([]byte(`[2,"k",{2,"a",[2,1/2,3/1,"b",[3,<nil>,true,false,`))
+	assert.Equal(t, [][16]byte{[16]byte(want[:])}, jsonvalue.Fingerprints(object))
+}
+
 // Fingerprints are stored, so they must not depend on which characters Go takes as printable.
 func TestAFingerprintHashesOnlyASCII(t *testing.T) {
 	want := sha256.Sum256([]byte(`[2,"k","\u00e9\U0001f600",`))

@@ -29,7 +29,7 @@ func Open(path string, opts Options) (*File, error) {
 	case !haveSQLite:
 		return nil, errors.New("this program was built without cgo, which SQLite needs: install a C compiler and rebuild with CGO_ENABLED=1")
 	case path == "" || path == ":memory:":
-		return nil, fmt.Errorf("%q is not a file's path: name a file, or use NewMemory", path)
+		return nil, fmt.Errorf("%q is not a file's path: name a file, or use checkpoint.NewMemory", path)
 	case opts.LockTimeout < 0:
 		return nil, fmt.Errorf("the lock timeout is %s: it must not be negative", opts.LockTimeout)
 	}
