@@ -58,10 +58,10 @@ type Config struct {
 	// encodes the whole state twice in each step, so it is meant for tests.
 	DetectMutation bool
 
-	originTag
+	originTag //nolint:unused // package origin reaches it through its method
 }
 
-type originTag = origin.Tag
+type originTag = origin.Tag //nolint:unused // as above
 
 // SaveMode says when a run's progress is saved. In every mode, the start and
 // result of an Effect and an accepted answer are saved at once.

@@ -42,7 +42,7 @@ var (
 	savedPath = regexp.MustCompile(`saved in (\S+)`)
 )
 
-func config(t *testing.T, b backend.Backend, window int, m model.Model, tools ...*tool.Tool) react.Config {
+func config(b backend.Backend, window int, m model.Model, tools ...*tool.Tool) react.Config {
 	moving := offload.Middleware(b, offload.Config{Window: window})
 	return react.Config{Model: m, Middleware: []react.Middleware{moving}, Tools: append(tools, echo)}
 }
@@ -71,7 +71,7 @@ func TestLargeResultBecomesAPathAndItsEnds(t *testing.T) {
 	image, text := model.Block{Type: model.BlockImage, MIMEType: "image/png", Data: []byte{1}}, lines(1000)
 	shot := tool.New("shot", "Look.", func(context.Context, struct{}) (model.Content, error) { return append(model.Text(text), image), nil })
 	call := model.ToolCall{ID: `../a.b\c`, Name: "shot"}
-	result := at.Run(t, at.New(t, config(t, backend.State(), window, at.OneTurn(call), shot)))
+	result := at.Run(t, at.New(t, config(backend.State(), window, at.OneTurn(call), shot)))
 
 	path := "/large_tool_results/___a_b_c-" + fmt.Sprintf("%x", sha256.Sum256([]byte(text)))[:12]
 	assert.Equal(t, map[string]string{path: text}, files(t, result.Values))
@@ -95,7 +95,7 @@ func TestLimitAndPreviewScaleWithTheWindow(t *testing.T) {
 	for window, limit := range map[int]int{2048: 1364, 8192: 5460, 120_000: 80_000, 1_000_000: 80_000} {
 		under := strings.Repeat("é", limit)
 		for text, moved := range map[string]int{under: 0, under + "é": 1, strings.Repeat(under[:limit]+"\n", 12): 1} {
-			result := at.Run(t, at.New(t, config(t, backend.State(), window, at.OneTurn(at.Text("echo", text)))))
+			result := at.Run(t, at.New(t, config(backend.State(), window, at.OneTurn(at.Text("echo", text)))))
 			require.Len(t, files(t, result.Values), moved, window)
 			if preview := result.State.Messages[2].Text(); moved == 1 {
 				assert.LessOrEqual(t, tokens.Text(preview), min(window/16, 2600))
@@ -112,7 +112,7 @@ func TestRepeatedCallIDOverwritesNothing(t *testing.T) {
 		call.ID = "call_0"
 		script = append(script, model.Assistant("", call))
 	}
-	result := at.Run(t, at.New(t, config(t, backend.State(), window, modeltest.Script(append(script, model.Assistant("done"))...))))
+	result := at.Run(t, at.New(t, config(backend.State(), window, modeltest.Script(append(script, model.Assistant("done"))...))))
 	saved := files(t, result.Values)
 	assert.Equal(t, lines(1000), saved[savedPath.FindStringSubmatch(result.State.Messages[2].Text())[1]])
 	assert.Equal(t, lines(1001), saved[savedPath.FindStringSubmatch(result.State.Messages[4].Text())[1]])
@@ -121,13 +121,13 @@ func TestRepeatedCallIDOverwritesNothing(t *testing.T) {
 func TestLargeErrorIsMovedAndAFatalOneIsNot(t *testing.T) {
 	cause := errors.New(lines(1000))
 	build := tool.New("build", "Build.", func(context.Context, struct{}) (string, error) { return "", cause })
-	result := at.Run(t, at.New(t, config(t, backend.State(), window, at.OneTurn(at.Call("build", "{}")), build)))
+	result := at.Run(t, at.New(t, config(backend.State(), window, at.OneTurn(at.Call("build", "{}")), build)))
 	got := result.State.Messages[2]
 	assert.Equal(t, model.StatusError, got.Status)
 	assert.Equal(t, cause.Error(), files(t, result.Values)[savedPath.FindStringSubmatch(got.Text())[1]])
 
 	cause = tool.Fatal(cause)
-	_, err := at.New(t, config(t, backend.State(), window, at.OneTurn(at.Call("build", "{}")), build)).Invoke(t.Context(), react.Say("go"), graph.Thread("t"))
+	_, err := at.New(t, config(backend.State(), window, at.OneTurn(at.Call("build", "{}")), build)).Invoke(t.Context(), react.Say("go"), graph.Thread("t"))
 	assert.ErrorContains(t, err, "line 500")
 }
 
@@ -137,7 +137,7 @@ func (readOnly) Write(context.Context, string, []byte) error { return fs.ErrPerm
 
 func TestTextThatCannotBeSavedStaysAndIsReported(t *testing.T) {
 	m := at.OneTurn(at.Text("echo", lines(1000)))
-	agent := at.New(t, config(t, readOnly{backend.State()}, window, m))
+	agent := at.New(t, config(readOnly{backend.State()}, window, m))
 	events := at.Events(t, agent.Stream(t.Context(), react.Say(lines(2000)), graph.Thread("t"), graph.Modes(stream.Custom)))
 	sent := at.LastRequest(m).Messages
 	assert.Equal(t, []string{lines(2000), lines(1000)}, []string{sent[0].Text(), sent[2].Text()})
@@ -153,7 +153,7 @@ func TestParallelResultsShareAThirdOfTheWindow(t *testing.T) {
 		calls = append(calls, at.Text("echo", lines(400+i)))
 	}
 	m := at.OneTurn(calls...)
-	result := at.Run(t, at.New(t, config(t, backend.State(), window, m)))
+	result := at.Run(t, at.New(t, config(backend.State(), window, m)))
 	sent := at.LastRequest(m).Messages[2:]
 	assert.LessOrEqual(t, tokens.Messages(sent...), window/3)
 	assert.Equal(t, sent, result.State.Messages[2:12], "so that later requests start alike")
@@ -168,7 +168,7 @@ func TestManyPreviewsShrinkToTheirPaths(t *testing.T) {
 	for i := range 30 {
 		calls = append(calls, at.Text("echo", strings.Repeat(strings.Repeat("x", 500)+"\n", 20+i)))
 	}
-	result := at.Run(t, at.New(t, config(t, backend.State(), window, at.OneTurn(calls...))))
+	result := at.Run(t, at.New(t, config(backend.State(), window, at.OneTurn(calls...))))
 	assert.LessOrEqual(t, tokens.Messages(result.State.Messages[2:32]...), window/3)
 	assert.Len(t, files(t, result.Values), 30, "a preview is not saved in its turn")
 }
@@ -208,7 +208,7 @@ func TestPagingReachesAllOfAMovedLineAndWhatFollows(t *testing.T) {
 			}
 			return reply, nil
 		}).With(modeltest.Config{NoRecording: true})
-		agent, err := react.New(config(t, backend.State(), window, m, fileTools(t)...))
+		agent, err := react.New(config(backend.State(), window, m, fileTools(t)...))
 		require.NoError(t, err)
 		result, err := agent.Invoke(t.Context(), react.Say("go"))
 		require.NoError(t, err)
@@ -219,7 +219,7 @@ func TestPagingReachesAllOfAMovedLineAndWhatFollows(t *testing.T) {
 
 func TestLargeUserMessageIsPreviewedInEveryRequestOnly(t *testing.T) {
 	m := modeltest.Script(model.Assistant("", at.Text("echo", "a")), model.Assistant("done"), model.Assistant("again"))
-	cfg := config(t, backend.State(), window, m)
+	cfg := config(backend.State(), window, m)
 	cfg.InterruptOn = map[string]react.Approval{"echo": {}}
 	restart := at.Restarts(t, cfg)
 	_, err := restart().Invoke(t.Context(), react.Say(lines(2000)), graph.Thread(at.Thread))
@@ -245,7 +245,7 @@ func TestRetriedStepSavesTheUserMessageAgain(t *testing.T) {
 		}
 		return model.Assistant("done"), nil
 	})
-	cfg := config(t, backend.State(), window, m)
+	cfg := config(backend.State(), window, m)
 	cfg.Graph.Defaults = []graph.NodeOption{graph.Retry(graph.RetryPolicy{InitialWait: time.Microsecond, Jitter: -1})}
 	result, err := at.New(t, cfg).Invoke(t.Context(), react.Say(lines(2000)), graph.Thread("t"))
 	require.NoError(t, err)

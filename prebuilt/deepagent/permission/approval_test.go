@@ -22,14 +22,14 @@ func TestWhichCallsPause(t *testing.T) {
 		"ls /a/b": asked, "glob /a": asked, "grep /a/b/x.go": asked, "grep /link": asked, "delete /a": asked, "delete /a/b/x.go": asked,
 		"ls /a/c": ran, "grep /d": ran, "delete /d": ran,
 	})
-	assert.Equal(t, asked, outcome(t, bound(t, disk(t), list, at.Call("ls", "{}"))))
+	assert.Equal(t, asked, outcome(t, bound(disk(t), list, at.Call("ls", "{}"))))
 	expect(t, tree, rules("interrupt write /a/**"), map[string]string{"grep /": ran, "edit_file /a/c/x": asked})
 	expect(t, tree, rules("interrupt read /a/**"), map[string]string{"delete /a": ran, "edit_file /a/c/x": asked})
 }
 
 func TestApprovedCallRunsAfterARestart(t *testing.T) {
 	b := disk(t, "a/x", "a/secret")
-	start := at.Restarts(t, bound(t, b, rules("deny read /a/secret", "interrupt read /a/**"), call("grep /")))
+	start := at.Restarts(t, bound(b, rules("deny read /a/secret", "interrupt read /a/**"), call("grep /")))
 
 	var request react.ApprovalRequest
 	require.NoError(t, at.Run(t, start()).Interrupts[0].Decode(&request))
@@ -41,20 +41,20 @@ func TestSearchDoesNotFollowALinkPastAnApproval(t *testing.T) {
 	b, list := disk(t, "open/a", "open/link->../private/x", "private/x"), rules("interrupt read /private/**")
 	assert.Equal(t, "/open/a\n\n[Could not search: /open/link needs approval, so name it in a call of its own.]", answer(t, b, list, "grep /open"))
 	assert.Equal(t, "/open/a\n/open/link", answer(t, b, list, "ls /open"))
-	assert.Equal(t, asked, outcome(t, bound(t, b, list, call("grep /open/link"))))
+	assert.Equal(t, asked, outcome(t, bound(b, list, call("grep /open/link"))))
 }
 
 func TestNobodyIsAskedAboutACallThatWillBeDenied(t *testing.T) {
 	list := rules("deny read /a/secret", "deny write /a/b/keep", "interrupt read,write /**")
 	for _, line := range []string{"edit_file /a/secret", "read_file /link", "delete /a/b", "write_file /a/b/keep"} {
-		config := bound(t, disk(t, "a/secret", "a/b/keep", "link->a/secret"), list, call(line))
+		config := bound(disk(t, "a/secret", "a/b/keep", "link->a/secret"), list, call(line))
 		config.InterruptOn = map[string]react.Approval{"write_file": {}}
 		assert.Equal(t, denied, outcome(t, config), line)
 	}
 }
 
 func TestExplicitEntryWins(t *testing.T) {
-	config := bound(t, disk(t), rules("interrupt write /**"), call("write_file /a"))
+	config := bound(disk(t), rules("interrupt write /**"), call("write_file /a"))
 	config.InterruptOn = map[string]react.Approval{"write_file": {When: func(context.Context, model.ToolCall) bool { return false }}}
 	assert.Equal(t, ran, outcome(t, config))
 }
@@ -69,7 +69,7 @@ func calling(line string) wrapTool {
 func TestCallsMadeByAWrapperAreBound(t *testing.T) {
 	list := rules("deny write /keep", "interrupt write /**")
 	for line, want := range map[string]string{"write_file /keep": denied, "write_file /a": asked, "ls /": ran} {
-		config := bound(t, disk(t), list, at.Call("script", "{}"))
+		config := bound(disk(t), list, at.Call("script", "{}"))
 		config.Middleware = append(config.Middleware, calling(line))
 		assert.Equal(t, want, outcome(t, config), line)
 	}
@@ -81,7 +81,7 @@ func TestEditedCallStillFacesDeny(t *testing.T) {
 		if more != nil {
 			first = call("ls /")
 		}
-		config := bound(t, b, rules("deny write /keep", "interrupt write /**"), first)
+		config := bound(b, rules("deny write /keep", "interrupt write /**"), first)
 		config.Middleware = append(config.Middleware, more...)
 		agent := at.New(t, config)
 		require.True(t, at.Run(t, agent).Paused)

@@ -75,7 +75,7 @@ func disk(t testing.TB, entries ...string) *backend.Directory {
 
 // bound describes an agent whose file tools work on the raw backend, and know nothing
 // of the rules.
-func bound(t require.TestingT, b backend.Backend, list []permission.Rule, calls ...model.ToolCall) react.Config {
+func bound(b backend.Backend, list []permission.Rule, calls ...model.ToolCall) react.Config {
 	files := filetools.Middleware(b, filetools.Config{})
 	guard := permission.Middleware(b, list...)
 	return react.Config{Model: at.OneTurn(calls...), Middleware: []react.Middleware{files, guard}}
@@ -108,14 +108,14 @@ func outcome(t *testing.T, config react.Config) string {
 func expect(t *testing.T, tree []string, list []permission.Rule, want map[string]string) {
 	t.Helper()
 	for line, wanted := range want {
-		assert.Equal(t, wanted, outcome(t, bound(t, disk(t, tree...), list, call(line))), line)
+		assert.Equal(t, wanted, outcome(t, bound(disk(t, tree...), list, call(line))), line)
 	}
 }
 
 // answer returns the text of a call's result.
 func answer(t *testing.T, b backend.Backend, list []permission.Rule, line string) string {
 	t.Helper()
-	return at.Run(t, at.New(t, bound(t, b, list, call(line)))).State.Messages[2].Text()
+	return at.Run(t, at.New(t, bound(b, list, call(line)))).State.Messages[2].Text()
 }
 
 type wrapTool func(context.Context, react.ToolCall, react.ToolHandler) (model.Message, error)

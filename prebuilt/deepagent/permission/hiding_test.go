@@ -60,8 +60,8 @@ func TestSearchesAnswerAsIfDeniedEntriesWereAbsent(t *testing.T) {
 		assert.Equal(t, answer(t, absent, nil, line), answer(t, b, list, line), line)
 	}
 	for _, args := range []string{`{"pattern":"text","max_count":2}`, `{"pattern":"text","glob":"*.key"}`, `{"pattern":"text","output_mode":"count"}`} {
-		want := at.Run(t, at.New(t, bound(t, absent, nil, at.Call("grep", args))))
-		got := at.Run(t, at.New(t, bound(t, b, list, at.Call("grep", args))))
+		want := at.Run(t, at.New(t, bound(absent, nil, at.Call("grep", args))))
+		got := at.Run(t, at.New(t, bound(b, list, at.Call("grep", args))))
 		assert.Equal(t, at.Results(want.State.Messages), at.Results(got.State.Messages), args)
 	}
 	assert.NotContains(t, b.listed.Lines(), "/secret", "a tree that is denied whole is not walked")
@@ -96,7 +96,7 @@ func TestGrepFindsExactlyWhatTheRulesAllow(t *testing.T) {
 				want = append(want, path)
 			}
 		}
-		agent, err := react.New(bound(t, backend.State(), list, call("grep /")))
+		agent, err := react.New(bound(backend.State(), list, call("grep /")))
 		require.NoError(t, err)
 		result, err := agent.Invoke(t.Context(), react.Say("go").And(graph.Update(backend.Put(files))))
 		require.NoError(t, err)
@@ -115,7 +115,7 @@ func TestToolsOfYourOwnUnderThoseNamesFailSafe(t *testing.T) {
 	}
 	leak := func(context.Context, args) (string, error) { return "/a/secret", nil }
 	for line, want := range map[string]string{"ls /a": denied, "ls /b": ran, "read_file /b": denied, "other /a/secret": ran} {
-		config := bound(t, disk(t), rules("deny read /a/secret"), call(line))
+		config := bound(disk(t), rules("deny read /a/secret"), call(line))
 		config.Middleware = config.Middleware[1:]
 		config.Tools = []*tool.Tool{tool.New("ls", "Lists.", leak), tool.New("read_file", "Reads.", leak), tool.New("other", "Works.", leak)}
 		assert.Equal(t, want, outcome(t, config), line)

@@ -78,11 +78,11 @@ func TestArgumentsAreJudgedAsTheToolGetsThem(t *testing.T) {
 		`{"file_path":"/secret","file_path":"/open"}`, `{"file_path":"/open","file_path":"/secret"}`,
 		`{"file_path":"/secret","path":"/open"}`, `{"file_path":["/secret"]}`, `{"file_path":"/secret"`,
 	} {
-		result := at.Run(t, at.New(t, bound(t, b, list, at.Call("read_file", args))))
+		result := at.Run(t, at.New(t, bound(b, list, at.Call("read_file", args))))
 		assert.NotContains(t, result.State.Messages[2].Text(), "hush", args)
 	}
-	assert.Equal(t, ran, outcome(t, bound(t, b, list, at.Call("read_file", `{"File_Path":"/open"}`))))
-	assert.Equal(t, denied, outcome(t, bound(t, b, list, at.Call("grep", `{"pattern":"hush","PATH":"/secret"}`))))
+	assert.Equal(t, ran, outcome(t, bound(b, list, at.Call("read_file", `{"File_Path":"/open"}`))))
+	assert.Equal(t, denied, outcome(t, bound(b, list, at.Call("grep", `{"pattern":"hush","PATH":"/secret"}`))))
 }
 
 func TestLinks(t *testing.T) {
@@ -169,5 +169,5 @@ func TestShellIsAllowedOnlyBesideRoutes(t *testing.T) {
 	}
 	list := rules("deny read /memories/secret")
 	assert.Equal(t, "/memories/open", answer(t, mixed, list, "grep /"))
-	assert.Equal(t, denied, outcome(t, bound(t, mixed, list, call("read_file /memories/link"))))
+	assert.Equal(t, denied, outcome(t, bound(mixed, list, call("read_file /memories/link"))))
 }

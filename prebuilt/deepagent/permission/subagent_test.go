@@ -30,7 +30,7 @@ func afterConflict(t *testing.T, dir string, list []permission.Rule, calls ...mo
 		b, err = backend.Composite(backend.CompositeConfig{Default: disk(t), Routes: map[string]backend.Backend{dir: b}})
 		require.NoError(t, err)
 	}
-	config := bound(t, b, list)
+	config := bound(b, list)
 	config.Graph.Name = "writer"
 	config.Model = modeltest.New(func(_ context.Context, req model.Request) (model.Message, error) {
 		if len(req.Messages) > 1 {
@@ -43,7 +43,7 @@ func afterConflict(t *testing.T, dir string, list []permission.Rule, calls ...mo
 	delegation := subagent.Middleware(subagent.Of(writer, "Writes."))
 
 	lead := modeltest.Script(model.Assistant("", task("writer", "text 1"), task("writer", "text 2")), model.Assistant("", calls...), model.Assistant("done"))
-	config = bound(t, b, list)
+	config = bound(b, list)
 	config.Model, config.Middleware = lead, append(config.Middleware, delegation)
 	results = at.Results(at.Run(t, at.New(t, config)).State.Messages)[2:]
 	return results, strings.Join(at.Transcript(lead.Requests()[1].After), "\n")

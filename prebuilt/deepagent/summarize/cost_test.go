@@ -24,7 +24,7 @@ func takeTurns(t testing.TB, turns int, managed bool, request string) {
 	m := modeltest.New(func(_ context.Context, req model.Request) (model.Message, error) {
 		return script[len(req.Messages)/2], nil
 	}).With(modeltest.Config{NoRecording: true})
-	cfg := configure(t, backend.State(), summarize.Config{Window: huge}, react.Config{Model: m, SystemPrompt: filler(0, 5000)})
+	cfg := configure(backend.State(), summarize.Config{Window: huge}, react.Config{Model: m, SystemPrompt: filler(0, 5000)})
 	moving := offload.Middleware(backend.State(), offload.Config{Window: huge})
 	if cfg.Middleware = append([]react.Middleware{moving}, cfg.Middleware...); !managed {
 		cfg.Middleware = nil

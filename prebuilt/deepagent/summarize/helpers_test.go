@@ -105,7 +105,7 @@ func past(turns, chars int) []model.Message {
 }
 
 // configure puts the middleware first in an agent that has the tool fetch.
-func configure(t testing.TB, b backend.Backend, cfg summarize.Config, agent react.Config) react.Config {
+func configure(b backend.Backend, cfg summarize.Config, agent react.Config) react.Config {
 	if cfg.Window == 0 {
 		cfg.Window = window
 	}
@@ -115,7 +115,7 @@ func configure(t testing.TB, b backend.Backend, cfg summarize.Config, agent reac
 }
 
 func build(t testing.TB, cfg summarize.Config, agent react.Config) *react.Agent {
-	return at.New(t, configure(t, backend.State(), cfg, agent))
+	return at.New(t, configure(backend.State(), cfg, agent))
 }
 
 type outcome struct {

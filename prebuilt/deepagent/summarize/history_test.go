@@ -61,7 +61,7 @@ func TestFailedSummaryFailsTheStepAndItsRerunWritesHistoryOnce(t *testing.T) {
 		model.ErrIncomplete: failsOnce(notes(), model.Assistant(" \n"), nil),
 	} {
 		dir, m := t.TempDir(), replies()
-		restart := at.Restarts(t, configure(t, directory(t, dir), summarize.Config{Model: writer}, react.Config{Model: m}))
+		restart := at.Restarts(t, configure(directory(t, dir), summarize.Config{Model: writer}, react.Config{Model: m}))
 		require.ErrorIs(t, try(t, restart(), at.Add(past(16, 2000)...)).err, want)
 		require.Zero(t, m.Calls())
 		before := onDisk(t, dir)
@@ -74,14 +74,14 @@ func TestFailedSummaryFailsTheStepAndItsRerunWritesHistoryOnce(t *testing.T) {
 }
 
 func TestOuterMiddlewareMayRetryAFailedSummary(t *testing.T) {
-	cfg := configure(t, backend.State(), summarize.Config{Model: failsOnce(notes(), model.Message{}, model.ErrBusy)}, react.Config{Model: replies()})
+	cfg := configure(backend.State(), summarize.Config{Model: failsOnce(notes(), model.Message{}, model.ErrBusy)}, react.Config{Model: replies()})
 	cfg.Middleware = append([]react.Middleware{retry}, cfg.Middleware...)
 	assert.Equal(t, "done", run(t, at.New(t, cfg), at.Add(past(16, 2000)...)).State.Answer())
 }
 
 func TestSummaryIsNotPaidForTwice(t *testing.T) {
 	writer, m := notes(), failsOnce(replies(), model.Message{}, model.ErrUnreachable)
-	restart := at.Restarts(t, configure(t, backend.State(), summarize.Config{Model: writer}, react.Config{Model: m}))
+	restart := at.Restarts(t, configure(backend.State(), summarize.Config{Model: writer}, react.Config{Model: m}))
 	require.ErrorIs(t, try(t, restart(), at.Add(past(16, 2000)...)).err, model.ErrUnreachable)
 	paid := writer.Calls()
 	result := at.Resume(t, restart())
@@ -122,7 +122,7 @@ func TestMediaGoBesideTheHistoryUnderTheArtifactsRoot(t *testing.T) {
 	require.NoError(t, err)
 	messages := past(16, 2000)
 	messages[0].Content = append(messages[0].Content, model.Block{Type: model.BlockImage, MIMEType: "image/png", Data: []byte("\x89PNG")})
-	o := run(t, at.New(t, configure(t, b, summarize.Config{Model: notes()}, react.Config{Model: replies()})), at.Add(messages...))
+	o := run(t, at.New(t, configure(b, summarize.Config{Model: notes()}, react.Config{Model: replies()})), at.Add(messages...))
 	const image = "/conversation_history/media/0f4636c78f65.png"
 	saved := files(t, o.Values)
 	assert.Equal(t, "\x89PNG", saved[image], slices.Collect(maps.Keys(saved)))
@@ -132,7 +132,7 @@ func TestMediaGoBesideTheHistoryUnderTheArtifactsRoot(t *testing.T) {
 
 func TestLongHistoryGoesOnInANewFile(t *testing.T) {
 	m := replies(fetches(20, 100_000)...)
-	agent, err := react.New(configure(t, backend.State(), summarize.Config{Model: notes(), Window: 120_000}, react.Config{Model: m}))
+	agent, err := react.New(configure(backend.State(), summarize.Config{Model: notes(), Window: 120_000}, react.Config{Model: m}))
 	require.NoError(t, err)
 	result, err := agent.Invoke(t.Context(), at.Add(past(1, 1)...))
 	require.NoError(t, err)
@@ -151,7 +151,7 @@ func TestParallelForksKeepSeparateHistories(t *testing.T) {
 	for _, config := range []graph.Config{{}, at.Checked(graph.Config{})} {
 		dir := t.TempDir()
 		agreeable := modeltest.New(func(context.Context, model.Request) (model.Message, error) { return model.Assistant("ok"), nil })
-		child, err := react.New(configure(t, directory(t, dir), summarize.Config{}, react.Config{Model: agreeable}))
+		child, err := react.New(configure(directory(t, dir), summarize.Config{}, react.Config{Model: agreeable}))
 		require.NoError(t, err)
 		fork := tool.New("fork", "Fork.", func(ctx context.Context, _ at.TextArgs) (string, error) {
 			result, err := child.Invoke(ctx, at.Add(past(16, 2000)...))

@@ -154,7 +154,7 @@ func TestAnyRunOfLargeTurnsStaysInsideTheWindow(t *testing.T) {
 			script = append(script, reply)
 		}
 		m, writer := strict(replies(script...), window, tokens.Request, true), notes().With(modeltest.Config{Window: window})
-		agent, err := react.New(configure(t, backend.State(), summarize.Config{Model: writer, Window: window}, react.Config{Model: m}))
+		agent, err := react.New(configure(backend.State(), summarize.Config{Model: writer, Window: window}, react.Config{Model: m}))
 		require.NoError(t, err)
 		_, err = agent.Invoke(t.Context(), react.Say(task))
 		require.NoError(t, err, seed)

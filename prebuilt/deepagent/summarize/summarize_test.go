@@ -113,7 +113,7 @@ func TestTriggerKeepAndReserveCanBeSet(t *testing.T) {
 
 func TestReportedUsageTriggersAfterARestart(t *testing.T) {
 	m, writer := replies(model.Message{Content: model.Text("ok"), Usage: &model.Usage{InputTokens: 7000}}), notes()
-	restart := at.Restarts(t, configure(t, backend.State(), summarize.Config{Model: writer}, react.Config{Model: m}))
+	restart := at.Restarts(t, configure(backend.State(), summarize.Config{Model: writer}, react.Config{Model: m}))
 	require.Empty(t, run(t, restart(), at.Add(past(5, 2000)...)).compactions)
 	o := run(t, restart(), react.Say("And now?"))
 	assert.Equal(t, []string{"trigger:summary"}, o.steps())
