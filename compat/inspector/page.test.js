@@ -92,12 +92,12 @@ test("shows the budget, to-dos, files, a sub-agent and a step's changes", async 
   await page.goBack();
 
   await page.getByRole("tab", { name: "Files" }).click();
-  await page.getByRole("tabpanel").getByText("/NOTES.md").click();
+  await page.getByRole("tabpanel", { name: "Files" }).getByText("/NOTES.md").click();
   await page.getByRole("dialog").getByText("use --format v1").waitFor();
   await page.getByRole("dialog").getByRole("button", { name: "Edit" }).click();
   await page.getByRole("textbox", { name: "Edit /NOTES.md" }).fill("Short.");
   await button("Save").click();
-  await page.getByRole("tabpanel").getByText("6 B", { exact: true }).waitFor();
+  await page.getByRole("tabpanel", { name: "Files" }).getByText("6 B", { exact: true }).waitFor();
   await page.getByRole("tab", { name: "Timeline" }).click();
   // The edit has left the question open.
   await button("Approve").click();

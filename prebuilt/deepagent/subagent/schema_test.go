@@ -30,7 +30,7 @@ func (schema asking) WrapToolCall(ctx context.Context, call react.ToolCall, next
 }
 
 func askingFor(t *testing.T, schema asking, agent subagent.Agent) react.Config {
-	config := delegating(t, at.OneTurn(task(agent.Name(), "job")), agent)
+	config := delegating(at.OneTurn(task(agent.Name(), "job")), agent)
 	config.Middleware = append(config.Middleware, schema)
 	return config
 }
@@ -62,7 +62,7 @@ func TestOneCallAnswersInASchemaAcrossAPause(t *testing.T) {
 }
 
 func TestSchemaReplacesTheSubAgentsOwnAndGoesNoDeeper(t *testing.T) {
-	middle := delegating(t, modeltest.Script(model.Assistant("", task("inner", "job")), countIsThree), saying(t, "inner", model.Assistant("words")))
+	middle := delegating(modeltest.Script(model.Assistant("", task("inner", "job")), countIsThree), saying(t, "inner", model.Assistant("words")))
 	middle.Middleware = append(middle.Middleware, structured.For[at.TextArgs](structured.Config{}))
 
 	result := at.Run(t, at.New(t, askingFor(t, countSchema, declared(t, "middle", middle))))
@@ -86,7 +86,7 @@ func TestSchemaThatCannotBeMetGivesAnErrorResult(t *testing.T) {
 func TestCompiledGraphCanBeAFork(t *testing.T) {
 	m := modeltest.Script(model.Assistant("forked"))
 
-	result := at.Run(t, at.New(t, delegating(t, at.OneTurn(task("twin", "job")), declared(t, "twin", react.Config{Model: m}).Fork())))
+	result := at.Run(t, at.New(t, delegating(at.OneTurn(task("twin", "job")), declared(t, "twin", react.Config{Model: m}).Fork())))
 
 	assert.Equal(t, []string{"tool: forked"}, at.Results(result.State.Messages))
 	assert.Equal(t, "go", at.LastRequest(m).Messages[0].Text())
@@ -99,7 +99,7 @@ func TestGraphWithNoMessagesFailsTheRun(t *testing.T) {
 	app, err := g.Compile(graph.Config{Name: "idle"})
 	require.NoError(t, err)
 
-	_, err = at.New(t, delegating(t, at.OneTurn(task("idle", "job")), subagent.Of(app, "Idles."))).Invoke(t.Context(), react.Say("go"), graph.Thread(at.Thread))
+	_, err = at.New(t, delegating(at.OneTurn(task("idle", "job")), subagent.Of(app, "Idles."))).Invoke(t.Context(), react.Say("go"), graph.Thread(at.Thread))
 
 	assert.ErrorContains(t, err, `sub-agent "idle"`)
 	assert.ErrorContains(t, err, `no channel "messages"`)

@@ -35,7 +35,7 @@ func task(agent, job string) model.ToolCall {
 	return modeltest.Call("task", map[string]string{"subagent_type": agent, "description": job})
 }
 
-func delegating(t *testing.T, m model.Model, agents ...subagent.Agent) react.Config {
+func delegating(m model.Model, agents ...subagent.Agent) react.Config {
 	delegation := subagent.Middleware(agents...)
 	return react.Config{Model: m, Middleware: []react.Middleware{delegation}}
 }
@@ -44,7 +44,7 @@ func TestParentGetsOnlyTheLastWordsOrWhatWentWrong(t *testing.T) {
 	m := at.OneTurn(task("talker", "job"), task("mute", "job"), task("nobody", "job"), task("talker", " "))
 	talker := saying(t, "talker", model.Assistant("first"), model.Assistant("last"), model.Assistant(""))
 
-	messages := at.Run(t, at.New(t, delegating(t, m, talker, saying(t, "mute")))).State.Messages
+	messages := at.Run(t, at.New(t, delegating(m, talker, saying(t, "mute")))).State.Messages
 
 	require.Len(t, messages, 7)
 	for i, want := range []string{"^tool: last$", "^error: .*without saying", "^error: .*talker, mute$", "^error: .*description is empty"} {
@@ -74,8 +74,8 @@ func TestApprovalTwoLevelsDownReachesTheCaller(t *testing.T) {
 	}
 	m := at.OneTurn(at.Text("send", "a"))
 	inner := named("inner", react.Config{Model: m, Tools: []*tool.Tool{ran.Tool("send")}, InterruptOn: map[string]react.Approval{"send": {}}})
-	middle := named("middle", delegating(t, at.OneTurn(task("inner", "job")), inner))
-	start := at.Restarts(t, delegating(t, at.OneTurn(task("middle", "job")), middle))
+	middle := named("middle", delegating(at.OneTurn(task("inner", "job")), inner))
+	start := at.Restarts(t, delegating(at.OneTurn(task("middle", "job")), middle))
 	require.Len(t, at.Run(t, start()).Interrupts, 1)
 
 	_, err := start().Resume(t.Context(), at.Thread, at.Decide())
