@@ -29,7 +29,7 @@ func (schema asking) WrapToolCall(ctx context.Context, call react.ToolCall, next
 	return next(subagent.WithResponseSchema(ctx, json.RawMessage(schema)), call)
 }
 
-func askingFor(t *testing.T, schema asking, agent subagent.Agent) react.Config {
+func askingFor(schema asking, agent subagent.Agent) react.Config {
 	config := delegating(at.OneTurn(task(agent.Name(), "job")), agent)
 	config.Middleware = append(config.Middleware, schema)
 	return config
@@ -50,7 +50,7 @@ func TestOneCallAnswersInASchemaAcrossAPause(t *testing.T) {
 		Model: modeltest.Script(model.Assistant("", at.Text("send", "a")), countIsThree),
 		Tools: []*tool.Tool{ran.Tool("send")}, InterruptOn: map[string]react.Approval{"send": {}},
 	})
-	start := at.Restarts(t, askingFor(t, countSchema, counter))
+	start := at.Restarts(t, askingFor(countSchema, counter))
 	require.True(t, at.Run(t, start()).Paused)
 
 	inside := at.State(t, start(), graph.Subgraphs()).Tasks[0].Snapshots[0]
@@ -65,7 +65,7 @@ func TestSchemaReplacesTheSubAgentsOwnAndGoesNoDeeper(t *testing.T) {
 	middle := delegating(modeltest.Script(model.Assistant("", task("inner", "job")), countIsThree), saying(t, "inner", model.Assistant("words")))
 	middle.Middleware = append(middle.Middleware, structured.For[at.TextArgs](structured.Config{}))
 
-	result := at.Run(t, at.New(t, askingFor(t, countSchema, declared(t, "middle", middle))))
+	result := at.Run(t, at.New(t, askingFor(countSchema, declared(t, "middle", middle))))
 
 	assert.Equal(t, []string{`tool: {"count":3}`}, at.Results(result.State.Messages))
 	assert.Equal(t, []string{"tool: words"}, at.Results(at.LastRequest(middle.Model.(*modeltest.Model)).Messages))
@@ -75,9 +75,9 @@ func TestSchemaThatCannotBeMetGivesAnErrorResult(t *testing.T) {
 	var ran at.Log
 	direct := react.Config{Model: at.OneTurn(at.Text("quit", "a")), Tools: []*tool.Tool{ran.Tool("quit", tool.ReturnDirect())}}
 	for want, config := range map[string]react.Config{
-		"compiled graph":     askingFor(t, countSchema, saying(t, "a", model.Assistant("words"))),
-		"schema is unusable": askingFor(t, `{"type":`, declared(t, "a", react.Config{Model: at.OneTurn()})),
-		"stopped before":     askingFor(t, countSchema, declared(t, "a", direct)),
+		"compiled graph":     askingFor(countSchema, saying(t, "a", model.Assistant("words"))),
+		"schema is unusable": askingFor(`{"type":`, declared(t, "a", react.Config{Model: at.OneTurn()})),
+		"stopped before":     askingFor(countSchema, declared(t, "a", direct)),
 	} {
 		assert.Regexp(t, "^error: .*"+want, at.Results(at.Run(t, at.New(t, config)).State.Messages)[0])
 	}

@@ -71,6 +71,8 @@ app.draw = () => {
   }
   focusLost = document.activeElement === document.body && (focusLost || app.locked || !focused?.isConnected);
   if (focusLost) document.getElementById(app.locked ? "key" : "composer")?.focus();
+  // Once a field has taken over, the next drawing must not undo an Escape from it.
+  focusLost &&= document.activeElement === document.body;
 };
 
 function navigate() {
