@@ -16,6 +16,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/deepstep-go/deepstep/internal/jsonio"
 	"github.com/deepstep-go/deepstep/model"
 )
 
@@ -65,9 +66,7 @@ func readDrafts(name string) (drafts []draft, _ error) {
 	if err := yaml.Unmarshal(text, &tree); err != nil {
 		return nil, err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(macro.ReplaceAllFunc(encode(tree), expand)))
-	decoder.DisallowUnknownFields()
-	err = decoder.Decode(&drafts)
+	err = jsonio.DecodeStrict(macro.ReplaceAllFunc(encode(tree), expand), &drafts)
 	return drafts, err
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/deepstep-go/deepstep/model"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/backend"
+	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/pathtree"
 	"github.com/deepstep-go/deepstep/prebuilt/deepagent/internal/sight"
 	"github.com/deepstep-go/deepstep/prebuilt/react"
 )
@@ -40,7 +41,7 @@ func (f *filter) verdict(ctx context.Context, entry backend.Entry) sight.Verdict
 		return sight.Sealed
 	case mode == Deny:
 		return sight.Hidden
-	case mode == Interrupt && f.mode(Read, places[0]) == Allow && !strings.HasPrefix(target+"/", strings.TrimSuffix(f.real, "/")+"/"):
+	case mode == Interrupt && f.mode(Read, places[0]) == Allow && !strings.HasPrefix(target+"/", pathtree.Inside(f.real)):
 		// A link has led out of the tree that a person was asked about, if one was.
 		return sight.Withheld
 	}
